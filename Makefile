@@ -1,0 +1,81 @@
+# make            the command, build/hushcam, and the library
+# make test       the tests that need no virtual machine
+#
+# LIBAV=0, LIBV4L2=0 or LIBDRM=0 leaves a library out; each is used if pkg-config finds it.
+# SANITIZE=address,undefined builds with sanitizers, and BUILD names another output folder.
+
+VERSION := 1.0.0
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+found = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo 1 || echo 0)
+LIBAV_PACKAGES := libavformat libavcodec libavutil libswscale libswresample
+LIBV4L2_PACKAGES := libv4l2 libv4lconvert
+LIBDRM_PACKAGES := libdrm
+LIBAV := $(call found,$(LIBAV_PACKAGES))
+LIBV4L2 := $(call found,$(LIBV4L2_PACKAGES))
+LIBDRM := $(call found,$(LIBDRM_PACKAGES))
+
+# A source or test whose name has av_, v4l2 or kms in it needs that library.
+LIBAV_WORD := av_
+LIBV4L2_WORD := v4l2
+LIBDRM_WORD := kms
+OPTIONAL := LIBAV LIBV4L2 LIBDRM
+LEFT_OUT := $(foreach o,$(OPTIONAL),$(if $(filter 1,$($(o))),,$($(o)_WORD)))
+buildable = $(foreach f,$(1),$(if $(strip $(foreach w,$(LEFT_OUT),$(findstring $(w),$(notdir $(f))))),,$(f)))
+
+PACKAGES := $(strip $(foreach o,$(OPTIONAL),$(if $(filter 1,$($(o))),$($(o)_PACKAGES))))
+PACKAGE_CFLAGS := $(if $(PACKAGES),$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
+PACKAGE_LIBS := $(if $(PACKAGES),$(shell $(PKG_CONFIG) --libs $(PACKAGES)))
+
+HUSH_CPPFLAGS = -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DHUSH_VERSION='"$(VERSION)"' \
+	$(foreach o,$(OPTIONAL),-DHUSH_HAVE_$(o)=$($(o))) $(PACKAGE_CFLAGS) $(CPPFLAGS)
+SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+WERROR ?= -Werror
+HUSH_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fPIC -fvisibility=hidden -pthread $(SANITIZE_FLAGS) $(CFLAGS)
+HUSH_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE_FLAGS) $(LDFLAGS)
+HUSH_LIBS = $(PACKAGE_LIBS) -lOpenCL -ldl -lm $(LDLIBS)
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+LIB_SOURCES := $(call buildable,$(wildcard isp/*.c isp/base/*.c isp/stages/*.c isp/pipeline/*.c drivers/*.c drivers/*/*.c))
+LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
+CLI_OBJECTS := $(call objects,$(wildcard isp/cli/*.c))
+LIBRARY := $(BUILD)/libhushcam.a
+
+.PHONY: all clean cppflags FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: $(BUILD)/hushcam
+
+# These add what they generate to LIB_OBJECTS.
+-include cl/cl.mk boards/boards.mk
+
+$(BUILD)/hushcam: $(CLI_OBJECTS) $(LIBRARY)
+	$(CC) $(HUSH_LDFLAGS) -o $@ $^ $(HUSH_LIBS)
+
+$(LIBRARY): $(LIB_OBJECTS)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(HUSH_CPPFLAGS) $(HUSH_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c $(BUILD)/flags
+	$(CC) $(HUSH_CPPFLAGS) $(HUSH_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Other flags mean other objects.
+BUILD_FLAGS := $(subst ',,$(CC) $(HUSH_CPPFLAGS) $(HUSH_CFLAGS))
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D)
+	@echo '$(BUILD_FLAGS)' | cmp -s - $@ || echo '$(BUILD_FLAGS)' >$@
+
+cppflags:
+	@echo $(HUSH_CPPFLAGS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk $(wildcard isp/gst/*.mk scripts/*.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
