@@ -10,7 +10,8 @@
 #ifndef HUSH_CL_PLANE_H
 #define HUSH_CL_PLANE_H
 
-/* A plane is two kernel arguments: its memory, and (texels in a row, rows, stride in texels, width in pixels). */
+/* A plane is two kernel arguments: its memory, and (texels in a row, rows, stride in texels, width in
+ * pixels). */
 #define PASS(p) p, p##_dim
 #define plane_texels(p) (p##_dim.x)
 #define plane_height(p) (p##_dim.y)
@@ -26,7 +27,8 @@
 #define SRC_FLOAT(p) SRC(p)
 #define DST_FLOAT(p) DST(p)
 
-constant sampler_t plane_sampler = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+constant sampler_t plane_sampler =
+    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
 
 INLINE float4 plane_read_float(SRC_FLOAT(p), int tx, int y)
 {

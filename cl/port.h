@@ -1,9 +1,9 @@
 /* The planes of camera, file and display frames, seen as rows of bytes, four at a time.
  *
- * PORT_FORM says how the device holds them: 0 a buffer, 1 an RGBA8 image, 2 an R8 image, whose pitch needs less
- * alignment. The driver chooses, so kernels never test it. Word x of a row is its bytes 4x to 4x + 3. Reads
- * clamp the row, and give unspecified values for bytes outside it. Writes outside the rows are ignored, and
- * leave the bytes past a row's end alone unless they are its own padding. */
+ * PORT_FORM says how the device holds them: 0 a buffer, 1 an RGBA8 image, 2 an R8 image, whose pitch needs
+ * less alignment. The driver chooses, so kernels never test it. Word x of a row is its bytes 4x to 4x + 3.
+ * Reads clamp the row, and give unspecified values for bytes outside it. Writes outside the rows are ignored,
+ * and leave the bytes past a row's end alone unless they are its own padding. */
 #ifndef HUSH_CL_PORT_H
 #define HUSH_CL_PORT_H
 
@@ -50,15 +50,18 @@ INLINE void port_write(PORT_DST(p), int x, int y, uchar4 v)
 #define PORT_SRC(p) read_only image2d_t p, int4 p##_dim
 #define PORT_DST(p) write_only image2d_t p, int4 p##_dim
 
-constant sampler_t port_sampler = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+constant sampler_t port_sampler =
+    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
 
 INLINE uchar4 port_read(PORT_SRC(p), int x, int y)
 {
 #if PORT_FORM == 1
     return convert_uchar4(read_imageui(p, port_sampler, (int2)(x, y)));
 #else
-    return (uchar4)(read_imageui(p, port_sampler, (int2)(4 * x, y)).x, read_imageui(p, port_sampler, (int2)(4 * x + 1, y)).x,
-                    read_imageui(p, port_sampler, (int2)(4 * x + 2, y)).x, read_imageui(p, port_sampler, (int2)(4 * x + 3, y)).x);
+    return (uchar4)(read_imageui(p, port_sampler, (int2)(4 * x, y)).x,
+                    read_imageui(p, port_sampler, (int2)(4 * x + 1, y)).x,
+                    read_imageui(p, port_sampler, (int2)(4 * x + 2, y)).x,
+                    read_imageui(p, port_sampler, (int2)(4 * x + 3, y)).x);
 #endif
 }
 

@@ -1,7 +1,8 @@
 /* libhushcam: a real-time video denoiser.
  *
  * Functions that can fail return 0 or a negative errno, and have logged the cause and a remedy.
- * The library never exits or aborts. A handle belongs to one thread at a time unless a function says otherwise. */
+ * The library never exits or aborts. A handle belongs to one thread at a time unless a function says
+ * otherwise. */
 #ifndef HUSHCAM_H
 #define HUSHCAM_H
 

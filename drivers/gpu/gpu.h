@@ -21,8 +21,8 @@ struct hush_gpu_info {
     char name[128];
     char api[128]; /* such as "OpenCL 3.0, ARM Platform" or "CUDA 11.4" */
     bool cpu;
-    bool images; /* private planes are image2d_t; in a listing, that they can be */
-    bool half;   /* variants with HALF=1 can be built */
+    bool images;    /* private planes are image2d_t; in a listing, that they can be */
+    bool half;      /* variants with HALF=1 can be built */
     bool fast_half; /* and are worth it: half arithmetic runs faster than float */
 };
 
@@ -43,11 +43,11 @@ int hush_gpu_list(struct hush_gpu_info *infos, int max);
 
 /* Jobs */
 
-/* Starts everything enqueued so far, and gives a ticket for it. At most 16 may be unfinished. Returns the first
- * error since the device was opened; there is no recovery from one. */
+/* Starts everything enqueued so far, and gives a ticket for it. At most 16 may be unfinished. Returns the
+ * first error since the device was opened; there is no recovery from one. */
 int hush_gpu_submit(struct hush_gpu *gpu, uint64_t *ticket);
-/* 0 once that job has finished and its results are in host memory, -EAGAIN before, or the error that ended it.
- * Clears hush_gpu_fd(). */
+/* 0 once that job has finished and its results are in host memory, -EAGAIN before, or the error that ended
+ * it. Clears hush_gpu_fd(). */
 int hush_gpu_poll(struct hush_gpu *gpu, uint64_t ticket);
 /* An eventfd, written when a job ends. */
 int hush_gpu_fd(const struct hush_gpu *gpu);
@@ -88,7 +88,8 @@ struct hush_gpu_plane_shape {
 };
 
 /* It starts as zeros. */
-struct hush_gpu_plane *hush_gpu_plane_create(struct hush_gpu_arena *arena, enum hush_plane_kind kind, int width, int height);
+struct hush_gpu_plane *hush_gpu_plane_create(struct hush_gpu_arena *arena, enum hush_plane_kind kind,
+                                             int width, int height);
 /* All zeros for NULL. */
 struct hush_gpu_plane_shape hush_gpu_plane_shape(const struct hush_gpu_plane *plane);
 /* Between planes of one shape. */
@@ -108,7 +109,8 @@ void hush_gpu_buffer_read(const struct hush_gpu_buffer *buffer, void *data);
 /* Finds kernel name in cl/PROGRAM.cl, built with variant: "" or definitions such as "PRESET=1 HALF=0". Each
  * variant is declared in that file, on a line of its own, as `// variant: PRESET=1 HALF=0`, and a file that
  * declares none has only "". Programs are shared, and cached on disk. */
-struct hush_gpu_kernel *hush_gpu_kernel_create(struct hush_gpu_arena *arena, const char *program, const char *variant, const char *name);
+struct hush_gpu_kernel *hush_gpu_kernel_create(struct hush_gpu_arena *arena, const char *program,
+                                               const char *variant, const char *name);
 
 /* The driver chooses work-group sizes by timing them. A kernel that uses local memory states its own, with
  * reqd_work_group_size and here. False if the device cannot run it at that size. */
@@ -122,19 +124,41 @@ struct hush_gpu_arg {
     size_t detail; /* a port's plane, or a value's size */
 };
 
-#define HUSH_PLANE(plane) {HUSH_GPU_ARG_PLANE, (const struct hush_gpu_plane *){plane}, 0}
-#define HUSH_PORT(port, plane) {HUSH_GPU_ARG_PORT, (const struct hush_gpu_port *){port}, plane}
-#define HUSH_BUFFER(buffer) {HUSH_GPU_ARG_BUFFER, (const struct hush_gpu_buffer *){buffer}, 0}
-#define HUSH_INT(value) {HUSH_GPU_ARG_VALUE, &(int32_t){value}, 4}
-#define HUSH_FLOAT(value) {HUSH_GPU_ARG_VALUE, &(float){value}, 4}
-#define HUSH_INT4(...) {HUSH_GPU_ARG_VALUE, (int32_t[4]){__VA_ARGS__}, 16}
-#define HUSH_FLOAT4(...) {HUSH_GPU_ARG_VALUE, (float[4]){__VA_ARGS__}, 16}
+#define HUSH_PLANE(plane)                                                                                    \
+    {                                                                                                        \
+        HUSH_GPU_ARG_PLANE, (const struct hush_gpu_plane *){plane}, 0                                        \
+    }
+#define HUSH_PORT(port, plane)                                                                               \
+    {                                                                                                        \
+        HUSH_GPU_ARG_PORT, (const struct hush_gpu_port *){port}, plane                                       \
+    }
+#define HUSH_BUFFER(buffer)                                                                                  \
+    {                                                                                                        \
+        HUSH_GPU_ARG_BUFFER, (const struct hush_gpu_buffer *){buffer}, 0                                     \
+    }
+#define HUSH_INT(value)                                                                                      \
+    {                                                                                                        \
+        HUSH_GPU_ARG_VALUE, &(int32_t){value}, 4                                                             \
+    }
+#define HUSH_FLOAT(value)                                                                                    \
+    {                                                                                                        \
+        HUSH_GPU_ARG_VALUE, &(float){value}, 4                                                               \
+    }
+#define HUSH_INT4(...)                                                                                       \
+    {                                                                                                        \
+        HUSH_GPU_ARG_VALUE, (int32_t[4]){__VA_ARGS__}, 16                                                    \
+    }
+#define HUSH_FLOAT4(...)                                                                                     \
+    {                                                                                                        \
+        HUSH_GPU_ARG_VALUE, (float[4]){__VA_ARGS__}, 16                                                      \
+    }
 
 /* Enqueues at least items_x by items_y work-items, once. All ports of a launch are planes of one frame. */
-void hush_gpu_launch(struct hush_gpu_kernel *kernel, int items_x, int items_y, const struct hush_gpu_arg *args, size_t n_args);
+void hush_gpu_launch(struct hush_gpu_kernel *kernel, int items_x, int items_y,
+                     const struct hush_gpu_arg *args, size_t n_args);
 
-#define HUSH_LAUNCH(kernel, items_x, items_y, ...) \
-    hush_gpu_launch(kernel, items_x, items_y, (const struct hush_gpu_arg[]){__VA_ARGS__}, \
+#define HUSH_LAUNCH(kernel, items_x, items_y, ...)                                                           \
+    hush_gpu_launch(kernel, items_x, items_y, (const struct hush_gpu_arg[]){__VA_ARGS__},                    \
                     sizeof((const struct hush_gpu_arg[]){__VA_ARGS__}) / sizeof(struct hush_gpu_arg))
 
 /* Ports */
@@ -146,7 +170,8 @@ enum hush_port_direction { HUSH_PORT_IN, HUSH_PORT_OUT };
 
 /* Imports or maps a frame by the best path that works (only a copy under --zero-copy off), and borrows it
  * until destroyed. Falling back is not an error, and is not logged. */
-int hush_gpu_port_create(struct hush_gpu_port **out, struct hush_gpu *gpu, struct hush_frame *frame, enum hush_port_direction direction);
+int hush_gpu_port_create(struct hush_gpu_port **out, struct hush_gpu *gpu, struct hush_frame *frame,
+                         enum hush_port_direction direction);
 /* Only once its work has finished. Clears *port. */
 void hush_gpu_port_destroy(struct hush_gpu_port **port);
 /* *reason says why no better path was taken, or is "". */

@@ -1,4 +1,5 @@
-/* Where finished frames go. The event loop makes every call here, and only open, finish and close may block. */
+/* Where finished frames go. The event loop makes every call here, and only open, finish and close may block.
+ */
 #ifndef HUSH_DRIVERS_SINK_SINK_H
 #define HUSH_DRIVERS_SINK_SINK_H
 
@@ -15,11 +16,13 @@ struct hush_sink_config {
     struct hush_tally *const *tallies;
     int n_names;
     const struct hush_options *opts; /* other threads must copy the LIVE values that they need */
-    const struct hush_log *log;      /* for the sink's life; silent during repeated attempts to open it again */
+    const struct hush_log *log; /* for the sink's life; silent during repeated attempts to open it again */
     const struct hush_allocator *allocator;
-    struct hush_stream stream; /* its format is the chain's picture: PLANAR, YUV or grey, at the source's depth */
+    struct hush_stream
+        stream; /* its format is the chain's picture: PLANAR, YUV or grey, at the source's depth */
     const struct hush_format *source; /* what was read, so that a picture can come out as the same kind */
-    bool resumed; /* this run has written to these names before: take new numbered ones, even under --overwrite */
+    bool resumed; /* this run has written to these names before: take new numbered ones, even under
+                     --overwrite */
 };
 
 struct hush_sink;
@@ -32,13 +35,14 @@ struct hush_sink_ops {
     /* Takes back a frame that holds nothing. */
     void (*cancel)(struct hush_sink *sink, struct hush_frame *frame);
     /* Called when fd is readable, which it clears, and at least twice a second. Returns 0, or a logged error:
-     * -ENODEV if the display has gone or changed, so that it should be closed and opened again, or any other if the
-     * sink has failed for good. A live sink rides out what it can, and counts the frames it loses. */
+     * -ENODEV if the display has gone or changed, so that it should be closed and opened again, or any other
+     * if the sink has failed for good. A live sink rides out what it can, and counts the frames it loses. */
     int (*dispatch)(struct hush_sink *sink);
-    /* Delivers what is queued and completes the output. Returns the failure, if any part of the output had one that
-     * it did not get over. */
+    /* Delivers what is queued and completes the output. Returns the failure, if any part of the output had
+     * one that it did not get over. */
     int (*finish)(struct hush_sink *sink);
-    /* Without finish, nothing is delivered further, and a sink that never had a frame leaves no trace on disk. */
+    /* Without finish, nothing is delivered further, and a sink that never had a frame leaves no trace on
+     * disk. */
     void (*close)(struct hush_sink *sink);
 
     /* Optional. Whether the frames submitted from now on belong in files, under --record manual or motion. */
@@ -57,7 +61,13 @@ struct hush_sink {
     void *shown_opaque;
 };
 
-enum hush_sink_kind { HUSH_SINK_DISPLAY, HUSH_SINK_RECORDER, HUSH_SINK_Y4M, HUSH_SINK_PICTURE, HUSH_SINK_V4L2 };
+enum hush_sink_kind {
+    HUSH_SINK_DISPLAY,
+    HUSH_SINK_RECORDER,
+    HUSH_SINK_Y4M,
+    HUSH_SINK_PICTURE,
+    HUSH_SINK_V4L2
+};
 
 /* The kind that an --output name asks for, or a logged error. */
 int hush_sink_kind(const char *name, const struct hush_log *log);

@@ -22,14 +22,14 @@ struct hush_source_config {
 struct hush_source;
 
 struct hush_source_ops {
-    /* Starts delivering. -ESTALE: it chose another mode, and has new frames; prepare for them and start again. */
+    /* Starts delivering. -ESTALE: it chose another mode, and has new frames; prepare for them and start
+     * again. */
     int (*start)(struct hush_source *source);
-    /* Lends one of frames[], with its stamp's sequence, time_ns, duration_ns and arrival_ns set. A live source gives
-     * the newest, and counts those it passes over. Otherwise:
-     *   -EAGAIN   nothing yet; fd is cleared, and will be readable when there may be
-     *   -ENODATA  the end
-     *   -ENODEV   a camera or stream has gone or changed its mode, as the source has logged: close it and open it again
-     *   any other error is logged, and ends the run. */
+    /* Lends one of frames[], with its stamp's sequence, time_ns, duration_ns and arrival_ns set. A live
+     * source gives the newest, and counts those it passes over. Otherwise: -EAGAIN   nothing yet; fd is
+     * cleared, and will be readable when there may be -ENODATA  the end -ENODEV   a camera or stream has gone
+     * or changed its mode, as the source has logged: close it and open it again any other error is logged,
+     * and ends the run. */
     int (*next)(struct hush_source *source, struct hush_frame **frame);
     void (*release)(struct hush_source *source, struct hush_frame *frame);
     /* Frames still on loan are void. */
@@ -73,7 +73,8 @@ void hush_source_close(struct hush_source **source);
 /* The drivers. */
 int hush_demo_open(struct hush_source **out, const struct hush_source_config *config);
 int hush_v4l2_open(struct hush_source **out, const struct hush_source_config *config);
-/* Any file, pipe or URL: Y4M and headerless files by itself, and the rest through libav* if that is built in. */
+/* Any file, pipe or URL: Y4M and headerless files by itself, and the rest through libav* if that is built in.
+ */
 int hush_file_open(struct hush_source **out, const struct hush_source_config *config);
 
 /* Prints each camera and its modes, for `hushcam list`, and returns how many there are. */

@@ -4,10 +4,21 @@
 #include <string.h>
 #include <strings.h>
 
-#define YUV(code, layout, chroma) {code, HUSH_LAYOUT_##layout, HUSH_CHROMA_##chroma, 8, 0, 0}
-#define MONO(code, depth, packing) {code, HUSH_LAYOUT_RAW, HUSH_CHROMA_GREY, depth, 0, HUSH_PACKING_##packing}
-#define MOSAIC(code, order, depth, packing) {code, HUSH_LAYOUT_RAW, HUSH_CHROMA_444, depth, HUSH_BAYER_##order, HUSH_PACKING_##packing}
-#define BAYER(rggb, grbg, gbrg, bggr, depth, packing) MOSAIC(rggb, RGGB, depth, packing), MOSAIC(grbg, GRBG, depth, packing), MOSAIC(gbrg, GBRG, depth, packing), MOSAIC(bggr, BGGR, depth, packing)
+#define YUV(code, layout, chroma)                                                                            \
+    {                                                                                                        \
+        code, HUSH_LAYOUT_##layout, HUSH_CHROMA_##chroma, 8, 0, 0                                            \
+    }
+#define MONO(code, depth, packing)                                                                           \
+    {                                                                                                        \
+        code, HUSH_LAYOUT_RAW, HUSH_CHROMA_GREY, depth, 0, HUSH_PACKING_##packing                            \
+    }
+#define MOSAIC(code, order, depth, packing)                                                                  \
+    {                                                                                                        \
+        code, HUSH_LAYOUT_RAW, HUSH_CHROMA_444, depth, HUSH_BAYER_##order, HUSH_PACKING_##packing            \
+    }
+#define BAYER(rggb, grbg, gbrg, bggr, depth, packing)                                                        \
+    MOSAIC(rggb, RGGB, depth, packing), MOSAIC(grbg, GRBG, depth, packing),                                  \
+        MOSAIC(gbrg, GBRG, depth, packing), MOSAIC(bggr, BGGR, depth, packing)
 
 static const struct fourcc_row {
     char code[5];
@@ -103,7 +114,8 @@ bool hush_format_from_fourcc(struct hush_format *format, uint32_t fourcc)
     for (const struct fourcc_row *row = fourccs; row < fourccs + HUSH_COUNT(fourccs); row++) {
         if (pack_code(row->code) != fourcc)
             continue;
-        bool rgb = row->layout == HUSH_LAYOUT_RGB || row->layout == HUSH_LAYOUT_BGR || row->layout == HUSH_LAYOUT_BGRX;
+        bool rgb = row->layout == HUSH_LAYOUT_RGB || row->layout == HUSH_LAYOUT_BGR ||
+                   row->layout == HUSH_LAYOUT_BGRX;
         *format = (struct hush_format){
             .layout = row->layout,
             .width = format->width,
@@ -193,7 +205,8 @@ static bool is_chroma_plane(const struct hush_format *format, int plane)
 
 size_t hush_format_row_bytes(const struct hush_format *format, int plane)
 {
-    size_t width = (size_t)(is_chroma_plane(format, plane) ? hush_format_chroma_width(format) : format->width);
+    size_t width =
+        (size_t)(is_chroma_plane(format, plane) ? hush_format_chroma_width(format) : format->width);
     size_t depth = (size_t)format->depth;
     switch (format->layout) {
     case HUSH_LAYOUT_SEMIPLANAR:
@@ -226,8 +239,8 @@ int hush_format_rows(const struct hush_format *format, int plane)
 bool hush_format_equal(const struct hush_format *a, const struct hush_format *b)
 {
     return a->layout == b->layout && a->width == b->width && a->height == b->height && a->depth == b->depth &&
-           a->chroma == b->chroma && a->alpha == b->alpha && a->bayer == b->bayer && a->packing == b->packing &&
-           a->scan == b->scan && a->colour.matrix == b->colour.matrix &&
+           a->chroma == b->chroma && a->alpha == b->alpha && a->bayer == b->bayer &&
+           a->packing == b->packing && a->scan == b->scan && a->colour.matrix == b->colour.matrix &&
            a->colour.full_range == b->colour.full_range;
 }
 
@@ -235,6 +248,8 @@ int hush_format_check_size(const struct hush_log *log, const char *name, int64_t
 {
     if (width >= 1 && height >= 1 && width <= HUSH_MAX_SIDE && height <= HUSH_MAX_SIDE)
         return 0;
-    return hush_fail(log, -EFBIG, "%s: the picture is %" PRId64 "x%" PRId64 ", outside 1x1 to %dx%d (scale or crop it first)",
+    return hush_fail(log, -EFBIG,
+                     "%s: the picture is %" PRId64 "x%" PRId64
+                     ", outside 1x1 to %dx%d (scale or crop it first)",
                      name, width, height, HUSH_MAX_SIDE, HUSH_MAX_SIDE);
 }

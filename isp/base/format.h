@@ -10,9 +10,11 @@
 
 #define HUSH_MAX_SIDE 8192
 #define HUSH_MAX_PLANES 4
-#define HUSH_FOURCC(a, b, c, d) ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
+#define HUSH_FOURCC(a, b, c, d)                                                                              \
+    ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
 
-/* Samples of more than 8 bits sit in the low bits of little-endian 16-bit words, except as RAW's packing says. */
+/* Samples of more than 8 bits sit in the low bits of little-endian 16-bit words, except as RAW's packing
+ * says. */
 enum hush_layout {
     HUSH_LAYOUT_PLANAR,     /* Y; U and V unless grey; then alpha, if any. G, B, R under HUSH_MATRIX_RGB */
     HUSH_LAYOUT_SEMIPLANAR, /* Y, then UV pairs; this and the next five are 8-bit */
@@ -83,7 +85,8 @@ struct hush_format {
 };
 
 /* The frames that an output wants. The crop of the picture is resampled to fill the place, if their sizes
- * differ, and the rest of the frame is left as it is. A place starts on a multiple of 8 columns and 2 rows. */
+ * differ, and the rest of the frame is left as it is. A place starts on a multiple of 8 columns and 2 rows.
+ */
 struct hush_target {
     struct hush_format format;
     struct hush_rect crop;  /* within the picture; starts at 0,0 */
@@ -93,14 +96,15 @@ struct hush_target {
 /* The whole of a format's picture, at its own size. */
 struct hush_target hush_target_whole(const struct hush_format *format);
 
-/* Limited range, and BT.709 for HD sizes or BT.601 for smaller ones: what players assume of untagged video. */
+/* Limited range, and BT.709 for HD sizes or BT.601 for smaller ones: what players assume of untagged video.
+ */
 struct hush_colour hush_colour_guess(int width, int height);
 
 /* The weights of red and blue in luma. */
 void hush_colour_weights(int matrix, double *kr, double *kb);
 
-/* Fills all of a format but its size from a V4L2 fourcc, with V4L2's default colour. False if the chain has no
- * kernel for it. NM12 and the like differ from NV12 only in their frames' memories. */
+/* Fills all of a format but its size from a V4L2 fourcc, with V4L2's default colour. False if the chain has
+ * no kernel for it. NM12 and the like differ from NV12 only in their frames' memories. */
 bool hush_format_from_fourcc(struct hush_format *format, uint32_t fourcc);
 
 /* The fourcc for a format's layout, or 0. */

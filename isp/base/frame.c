@@ -19,7 +19,8 @@ static void heap_free(void *opaque, void *data)
 
 const struct hush_allocator hush_heap_allocator = {.pitch_bytes = 64, .alloc = heap_alloc, .free = heap_free};
 
-int hush_frame_init(struct hush_frame *frame, const struct hush_format *format, const struct hush_allocator *allocator)
+int hush_frame_init(struct hush_frame *frame, const struct hush_format *format,
+                    const struct hush_allocator *allocator)
 {
     *frame = (struct hush_frame){.format = *format};
     size_t size = 0;

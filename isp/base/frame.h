@@ -54,7 +54,8 @@ struct hush_allocator {
 extern const struct hush_allocator hush_heap_allocator;
 
 /* Gives a frame one zeroed allocation with aligned strides. */
-int hush_frame_init(struct hush_frame *frame, const struct hush_format *format, const struct hush_allocator *allocator);
+int hush_frame_init(struct hush_frame *frame, const struct hush_format *format,
+                    const struct hush_allocator *allocator);
 void hush_frame_finish(struct hush_frame *frame, const struct hush_allocator *allocator);
 
 /* A run of frames: what a source offers, and, once the chain has changed the format, what sinks are given. */

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 int hush_pool_init(struct hush_pool *pool, const struct hush_format *format, int n_frames,
-                   enum hush_pool_list watched, const struct hush_allocator *allocator, const struct hush_log *log)
+                   enum hush_pool_list watched, const struct hush_allocator *allocator,
+                   const struct hush_log *log)
 {
     *pool = (struct hush_pool){
         .allocator = allocator,

@@ -30,7 +30,8 @@ struct hush_pool {
 
 /* All frames start free. Logs a failure, after which the pool must still be finished. */
 int hush_pool_init(struct hush_pool *pool, const struct hush_format *format, int n_frames,
-                   enum hush_pool_list watched, const struct hush_allocator *allocator, const struct hush_log *log);
+                   enum hush_pool_list watched, const struct hush_allocator *allocator,
+                   const struct hush_log *log);
 void hush_pool_finish(struct hush_pool *pool);
 
 /* The oldest frame of a list, or NULL if none comes within timeout_ms (0 does not wait; -1 waits for ever) or

@@ -61,7 +61,8 @@ void hush_text_hide_passwords(char *out, size_t size, const char *text)
     snprintf(out, size, "%s", text);
 }
 
-/* The length of the well-formed multi-byte UTF-8 character at s, or 0. mbrtowc() would depend on the locale. */
+/* The length of the well-formed multi-byte UTF-8 character at s, or 0. mbrtowc() would depend on the locale.
+ */
 static int utf8_length(const unsigned char *s)
 {
     int length = s[0] >= 0xF0 ? 4 : s[0] >= 0xE0 ? 3 : 2;

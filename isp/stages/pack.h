@@ -9,7 +9,8 @@ struct hush_pack;
 /* Converts from env->format to the target's layout (any but RAW), depth, subsampling, matrix, range and size.
  * Under env->field it writes that field's rows; the target describes the whole frame. Its device objects live
  * in env->arena. */
-int hush_pack_create(struct hush_pack **out, const struct hush_stage_env *env, const struct hush_target *target);
+int hush_pack_create(struct hush_pack **out, const struct hush_stage_env *env,
+                     const struct hush_target *target);
 void hush_pack_destroy(struct hush_pack **pack);
 
 /* Between the port's begin and end. */

@@ -5,8 +5,8 @@
 #include "cl/measures.h"
 #include "drivers/gpu/gpu.h"
 
-/* A working picture. Chroma is NULL when it is grey, and alpha when it has none. Levels keep the range that the
- * format's colour names. */
+/* A working picture. Chroma is NULL when it is grey, and alpha when it has none. Levels keep the range that
+ * the format's colour names. */
 struct hush_picture {
     struct hush_gpu_plane *luma, *chroma, *alpha;
 };
@@ -22,13 +22,14 @@ struct hush_job {
     struct hush_stamp stamp;
     enum hush_preset preset; /* never AUTO */
     struct hush_denoise *denoise;
-    /* The standard deviation of the noise left in picture's luma, in levels: x of a TEXEL plane with one element
-     * for each 4x4 pixels of the unscaled picture. NULL if nothing has denoised it; the measures then tell. */
+    /* The standard deviation of the noise left in picture's luma, in levels: x of a TEXEL plane with one
+     * element for each 4x4 pixels of the unscaled picture. NULL if nothing has denoised it; the measures then
+     * tell. */
     const struct hush_gpu_plane *residual;
     /* The change of a raw sensor's exposure times gain since the last frame, as a ratio; 1 if none. */
     float exposure_step;
-    /* Set by the raw front end after such a change: multiplying the history's luma (less black) and chroma (less
-     * neutral) by this matches it to the picture. Otherwise 1. */
+    /* Set by the raw front end after such a change: multiplying the history's luma (less black) and chroma
+     * (less neutral) by this matches it to the picture. Otherwise 1. */
     float history_gain;
     int compare_columns; /* on the left, which show the original and must not be sharpened */
     bool dither;         /* when rounding to an output's depth */
@@ -44,16 +45,17 @@ struct hush_stage_env {
 
     const struct hush_format *source; /* of the captured frames */
     /* The picture that reaches this stage, which open() changes to the one that leaves it. The first stage
-     * receives the source's format and leaves PLANAR with a YUV matrix; depth stays the source's, as a hint. */
+     * receives the source's format and leaves PLANAR with a YUV matrix; depth stays the source's, as a hint.
+     */
     struct hush_format format;
     bool camera; /* work at 4:2:0 at most, whatever the source's subsampling */
-    /* Interlaced video goes through two sets of stages: 0 takes the even rows and 1 the odd ones, and format has
-     * the field's height. Otherwise -1. */
+    /* Interlaced video goes through two sets of stages: 0 takes the even rows and 1 the odd ones, and format
+     * has the field's height. Otherwise -1. */
     int field;
-    struct hush_size scaled; /* the size that the scale stage must give this picture or field */
-    int delay;               /* frames that the whole chain holds back */
-    unsigned presets;        /* a bit for each enum hush_preset that jobs may name */
-    bool adjustable;         /* LIVE values may change, so be ready even if switched off now */
+    struct hush_size scaled;      /* the size that the scale stage must give this picture or field */
+    int delay;                    /* frames that the whole chain holds back */
+    unsigned presets;             /* a bit for each enum hush_preset that jobs may name */
+    bool adjustable;              /* LIVE values may change, so be ready even if switched off now */
     struct hush_denoise *denoise; /* set by the noise stage for later ones; NULL if it is not in the chain */
 };
 
@@ -62,11 +64,12 @@ struct hush_stage_env {
 struct hush_stage {
     const char *name;
     size_t state_size; /* the chain gives zeroed state */
-    /* Allocates everything. Returns 0, HUSH_STAGE_UNUSED if these options never need the stage, or a logged error
+    /* Allocates everything. Returns 0, HUSH_STAGE_UNUSED if these options never need the stage, or a logged
+     * error
      * (-EDOM if the options are to blame). The chain checks the arena. */
     int (*open)(void *state, struct hush_stage_env *env);
-    /* Enqueues one picture. False means that the stage keeps the job and has nothing to give yet; when it does
-     * give one, it puts the whole of that earlier job in its place. */
+    /* Enqueues one picture. False means that the stage keeps the job and has nothing to give yet; when it
+     * does give one, it puts the whole of that earlier job in its place. */
     bool (*run)(void *state, struct hush_job *job);
     /* Optional. Gives the next job held back after the input's end; false if there is none. */
     bool (*drain)(void *state, struct hush_job *job);
@@ -75,9 +78,11 @@ struct hush_stage {
 };
 
 /* Planes for a picture of a format's size and subsampling. Alpha is left to the stages that change it. */
-static inline struct hush_picture hush_picture_create(struct hush_gpu_arena *arena, const struct hush_format *format)
+static inline struct hush_picture hush_picture_create(struct hush_gpu_arena *arena,
+                                                      const struct hush_format *format)
 {
-    struct hush_picture picture = {.luma = hush_gpu_plane_create(arena, HUSH_PLANE_LUMA, format->width, format->height)};
+    struct hush_picture picture = {
+        .luma = hush_gpu_plane_create(arena, HUSH_PLANE_LUMA, format->width, format->height)};
     if (format->chroma != HUSH_CHROMA_GREY)
         picture.chroma = hush_gpu_plane_create(arena, HUSH_PLANE_CHROMA, hush_format_chroma_width(format),
                                                hush_format_chroma_height(format));
@@ -88,8 +93,8 @@ static inline struct hush_picture hush_picture_create(struct hush_gpu_arena *are
 static inline bool hush_stage_needs_noise(const struct hush_stage_env *env)
 {
     const struct hush_options *opts = env->opts;
-    return env->adjustable || opts->temporal > 0 || (opts->nlm > 0 && !HUSH_GIVEN(opts, nlm_h)) || opts->sharpen > 0 ||
-           opts->stats || opts->record == HUSH_RECORD_MOTION;
+    return env->adjustable || opts->temporal > 0 || (opts->nlm > 0 && !HUSH_GIVEN(opts, nlm_h)) ||
+           opts->sharpen > 0 || opts->stats || opts->record == HUSH_RECORD_MOTION;
 }
 
 #endif

@@ -134,7 +134,8 @@ static bool run_test(CU_pSuite suite, const CU_TestInfo *info)
     bool empty = !skipped && !CU_get_number_of_asserts();
     bool ok = !CU_get_number_of_failure_records() && !empty;
     if (!ok)
-        printf("%s  seed %llu%s\n", suite_messages(), (unsigned long long)seed, empty ? "; it asserts nothing" : "");
+        printf("%s  seed %llu%s\n", suite_messages(), (unsigned long long)seed,
+               empty ? "; it asserts nothing" : "");
     printf("%s %s\n", !ok ? "FAIL" : skipped ? "skip" : "ok  ", info->pName);
     if (folder[0])
         nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);

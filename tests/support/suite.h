@@ -6,19 +6,23 @@
 
 #include "isp/base/options.h"
 
-#define TEST(fn) {#fn, fn}
-#define SUITE(...) \
-    int main(int argc, char **argv) \
-    { \
-        static const CU_TestInfo tests[] = {__VA_ARGS__}; \
-        return suite_main(argc, argv, tests, HUSH_COUNT(tests)); \
+#define TEST(fn)                                                                                             \
+    {                                                                                                        \
+#fn, fn                                                                                              \
+    }
+#define SUITE(...)                                                                                           \
+    int main(int argc, char **argv)                                                                          \
+    {                                                                                                        \
+        static const CU_TestInfo tests[] = {__VA_ARGS__};                                                    \
+        return suite_main(argc, argv, tests, HUSH_COUNT(tests));                                             \
     }
 
 int suite_main(int argc, char **argv, const CU_TestInfo *tests, size_t n_tests);
 
 /* An assertion that prints its parameters when it fails, and has the condition's value. */
 #define CHECK(condition, ...) suite_check(condition, __FILE__, __LINE__, #condition, __VA_ARGS__)
-bool suite_check(bool ok, const char *file, int line, const char *text, const char *format, ...) HUSH_PRINTF(5, 6);
+bool suite_check(bool ok, const char *file, int line, const char *text, const char *format, ...)
+    HUSH_PRINTF(5, 6);
 
 /* Ends the program if a step that the test only depends on has failed. */
 #define REQUIRE(condition) ((condition) ? (void)0 : suite_abort(__FILE__, __LINE__, #condition))
