@@ -1,0 +1,11 @@
+# make test-vm    the tests that boot real drivers in QEMU; CASES='WORD...' picks some. See tests/vm/run.
+# Each tests/vm/NAME.c is a program for the cases, $(BUILD)/tests/vm/NAME.
+
+VM_TOOLS := $(patsubst %.c,$(BUILD)/%,$(call buildable,$(wildcard tests/vm/*.c)))
+
+$(VM_TOOLS): %: %.o $(LIBRARY)
+	$(CC) $(HUSH_LDFLAGS) -o $@ $^ $(HUSH_LIBS)
+
+.PHONY: test-vm
+test-vm: all $(VM_TOOLS) $(TEST_TOOLS)
+	HUSH_BUILD=$(abspath $(BUILD)) tests/vm/run $(CASES)
