@@ -41,6 +41,14 @@ const struct hush_allocator *hush_gpu_allocator(struct hush_gpu *gpu);
 /* Describes up to max devices, in the order that --device numbers them, and returns how many. */
 int hush_gpu_list(struct hush_gpu_info *infos, int max);
 
+/* Whether a launch since the last call was a trial of a work-group size. A benchmark warms up until it is
+ * not.
+ */
+bool hush_gpu_tuning(struct hush_gpu *gpu);
+/* Measures the bytes read plus the bytes written in a second of plain copying. It waits, holds 256 MiB
+ * meanwhile, and needs HUSH_GPU_PROFILE. */
+int hush_gpu_copy_bandwidth(struct hush_gpu *gpu, double *bytes_per_second);
+
 /* Jobs */
 
 /* Starts everything enqueued so far, and gives a ticket for it. At most 16 may be unfinished. Returns the
