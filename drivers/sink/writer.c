@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include "drivers/packed.h"
 #include "isp/base/clock.h"
 
 enum { FEWEST_FRAMES = 3, FILE_JOB_FRAMES = 4 };
@@ -59,11 +60,8 @@ static int count_frames(const struct hush_format *format, const struct hush_stre
 {
     if (stream->still)
         return 1;
-    size_t frame_bytes = 0;
-    for (int i = 0; i < hush_format_planes(format); i++)
-        frame_bytes += hush_format_row_bytes(format, i) * (size_t)hush_format_rows(format, i);
     size_t most = stream->live ? HUSH_MAX_FRAMES : FILE_JOB_FRAMES;
-    return (int)HUSH_MAX(HUSH_MIN(queue_bytes / HUSH_MAX(frame_bytes, 1), most), FEWEST_FRAMES);
+    return (int)HUSH_MAX(HUSH_MIN(queue_bytes / hush_packed_bytes(format), most), FEWEST_FRAMES);
 }
 
 int hush_writer_start(struct hush_writer *writer, const struct hush_writer_ops *ops,
@@ -102,6 +100,15 @@ void hush_writer_stop(struct hush_writer *writer)
     writer->abandoned = true;
     join(writer);
     hush_pool_finish(&writer->pool);
+}
+
+void hush_writer_mention_rotation(const struct hush_sink_config *config)
+{
+    int clockwise = (360 - config->stream.rotation_degrees % 360) % 360;
+    if ((clockwise || config->stream.mirrored) && !config->opts->quarter_turns && !config->opts->flip)
+        hush_warn(config->log,
+                  "%s cannot carry the input's rotation tag (--rotate %d%s turns the picture itself)",
+                  config->names[0], clockwise, config->stream.mirrored ? " with --flip" : "");
 }
 
 struct hush_frame *hush_writer_acquire(struct hush_sink *sink)
