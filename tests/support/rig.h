@@ -45,8 +45,8 @@ void rig_close(struct rig *rig);
 /* Runs its body with an open rig, once for each form. Do not leave it with break or return. */
 #define RIG_EACH_FORM(name, settings)                                                                        \
     for (int name##_form = RIG_BUFFERS; name##_form <= RIG_IMAGES; name##_form++)                            \
-        for (struct rig name, *name##_open = rig_open(&(name), name##_form, settings) ? &(name) : NULL;      \
-             name##_open; rig_close(&(name)), name##_open = NULL)
+        for (struct rig name, *name##_live = rig_open(&(name), name##_form, settings) ? &(name) : NULL;      \
+             name##_live; rig_close(&(name)), name##_live = NULL)
 
 /* Drops any stages, and prepares env and next for pictures of a format. */
 void rig_start(struct rig *rig, const struct hush_format *format);
