@@ -1,10 +1,40 @@
 # The kernels, embedded in the library as source for OpenCL and as PTX for CUDA.
+#
+# make ptx        compiles every variant of every kernel into $(BUILD)/ptx, and needs clang and libclc
+# PTX_DIR=FOLDER  embeds the PTX that `make ptx` wrote on another machine
+# CUDA=0          leaves the PTX out
 
 CL_SOURCES := $(sort $(wildcard cl/*.cl))
 CL_HEADERS := $(wildcard cl/*.h)
-PTX_FILES :=
+CL_VARIANTS := $(shell scripts/embed-kernels variants $(CL_SOURCES))
+
+CLANG ?= clang
+LIBCLC ?= $(firstword $(wildcard $(addsuffix /clc/nvptx64--nvidiacl.bc,/usr/lib /usr/lib64 /usr/share /usr/local/share)))
+CUDA := $(if $(PTX_DIR),1,$(if $(and $(LIBCLC),$(shell command -v $(CLANG))),1,missing))
+PTX_FILES := $(if $(filter 1,$(CUDA)),$(patsubst %,$(or $(PTX_DIR),$(BUILD)/ptx)/%.ptx,$(CL_VARIANTS)))
+
+# sm_53 is the first Jetson Nano, and has half arithmetic from PTX 6.0. Division is as exact as OpenCL's.
+PTX_FLAGS := -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_53 -O3 -S -I. \
+	-Xclang -fdenormal-fp-math-f32=preserve-sign \
+	-ffp-contract=fast -mllvm -nvptx-prec-divf32=1 -Xclang -target-feature -Xclang +ptx60 \
+	-Xclang -finclude-default-header -Xclang -cl-ext=+cl_khr_fp16 -Xclang -mlink-builtin-bitcode -Xclang $(LIBCLC) \
+	-Wno-linker-warnings -Wno-unknown-warning-option -Wno-pass-failed -include cl/ptx.h -DPLANE_IMAGE=0 -DPORT_FORM=0
 
 LIB_OBJECTS += $(BUILD)/generated/kernel_sources.o $(BUILD)/generated/kernel_ptx.o
+
+.PHONY: ptx
+ptx: $(patsubst %,$(BUILD)/ptx/%.ptx,$(CL_VARIANTS))
+
+# The driver would refuse a call to a missing function, and misread a pointer to constant memory.
+define PTX_RULE
+$(BUILD)/ptx/$(1).ptx: cl/$(firstword $(subst +, ,$(1))).cl $(CL_HEADERS) cl/cl.mk
+	@mkdir -p $$(@D)
+	@echo "ptx $(1)"
+	@$(CLANG) $(PTX_FLAGS) $(addprefix -D,$(subst -,=,$(wordlist 2,99,$(subst +, ,$(1))))) -o $$@ $$<
+	@! grep '^\.extern' $$@ || { echo "$$<: libclc lacks that function (add it to cl/ptx.h)" >&2; false; }
+	@! grep '\.ptr \.const' $$@ || { echo "$$<: CUDA has no constant arguments (use global const)" >&2; false; }
+endef
+$(foreach variant,$(CL_VARIANTS),$(eval $(call PTX_RULE,$(variant))))
 
 # Notices a kernel that has gone.
 $(BUILD)/generated/kernels: FORCE
@@ -15,4 +45,5 @@ $(BUILD)/generated/kernel_sources.c: $(CL_SOURCES) $(CL_HEADERS) scripts/embed-k
 	scripts/embed-kernels sources $(CL_SOURCES) >$@
 
 $(BUILD)/generated/kernel_ptx.c: $(PTX_FILES) scripts/embed-kernels $(BUILD)/generated/kernels
+	$(if $(filter missing,$(CUDA)),@echo "note: the CUDA path for Jetson is left out (it needs clang and libclc)")
 	@scripts/embed-kernels ptx $(PTX_FILES) >$@
