@@ -27,10 +27,10 @@ ptx: $(patsubst %,$(BUILD)/ptx/%.ptx,$(CL_VARIANTS))
 
 # The driver would refuse a call to a missing function, and misread a pointer to constant memory.
 define PTX_RULE
-$(BUILD)/ptx/$(1).ptx: cl/$(firstword $(subst +, ,$(1))).cl $(CL_HEADERS) cl/cl.mk
+$(BUILD)/ptx/$(1).ptx: cl/$(firstword $(subst +, ,$(1))).cl cl/cl.mk
 	@mkdir -p $$(@D)
 	@echo "ptx $(1)"
-	@$(CLANG) $(PTX_FLAGS) $(addprefix -D,$(subst -,=,$(wordlist 2,99,$(subst +, ,$(1))))) -o $$@ $$<
+	@$(CLANG) $(PTX_FLAGS) $(addprefix -D,$(subst -,=,$(wordlist 2,99,$(subst +, ,$(1))))) -MMD -MP -o $$@ $$<
 	@! grep '^\.extern' $$@ || { echo "$$<: libclc lacks that function (add it to cl/ptx.h)" >&2; false; }
 	@! grep '\.ptr \.const' $$@ || { echo "$$<: CUDA has no constant arguments (use global const)" >&2; false; }
 endef

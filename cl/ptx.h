@@ -51,6 +51,14 @@ PTX_FLOAT_FUNCTION(ptx_recip, __nvvm_div_approx_ftz_f(1.0f, a))
 PTX_FLOAT_FUNCTION(ptx_sin, __nvvm_sin_approx_ftz_f(a))
 PTX_FLOAT_FUNCTION(ptx_cos, __nvvm_cos_approx_ftz_f(a))
 PTX_FLOAT_FUNCTION(ptx_rint, __builtin_rintf(a))
+PTX_FLOAT_FUNCTION(ptx_fabs, __builtin_fabsf(a))
+
+PTX_FUNCTION float ptx_fmin(float a, float b) { return __builtin_fminf(a, b); }
+PTX_FUNCTION float ptx_fmax(float a, float b) { return __builtin_fmaxf(a, b); }
+PTX_FUNCTION half ptx_fmin(half a, half b) { return b < a ? b : a; }
+PTX_FUNCTION half ptx_fmax(half a, half b) { return b > a ? b : a; }
+PTX_WIDTHS(PTX_BINARY, float, ptx_fmin) PTX_WIDTHS(PTX_BINARY, half, ptx_fmin)
+PTX_WIDTHS(PTX_BINARY, float, ptx_fmax) PTX_WIDTHS(PTX_BINARY, half, ptx_fmax)
 
 PTX_FUNCTION float ptx_divide(float a, float b) { return __nvvm_div_approx_ftz_f(a, b); }
 PTX_FUNCTION float ptx_powr(float a, float b) { return ptx_exp2(b * ptx_log2(a)); }
@@ -76,7 +84,21 @@ PTX_MAD(half, ptx_mad, , ) PTX_WIDTHS(PTX_MAD, half, ptx_mad)
 #define native_divide ptx_divide
 #define native_powr ptx_powr
 #define rint ptx_rint
+#define fabs ptx_fabs
+#define fmin ptx_fmin
+#define fmax ptx_fmax
 #define fma ptx_mad
 #define mad ptx_mad
+
+#define convert_half(v) ((half)(v))
+#define convert_float(v) ((float)(v))
+#define convert_half2(v) __builtin_convertvector(v, half2)
+#define convert_half4(v) __builtin_convertvector(v, half4)
+#define convert_half8(v) __builtin_convertvector(v, half8)
+#define convert_half16(v) __builtin_convertvector(v, half16)
+#define convert_float2(v) __builtin_convertvector(v, float2)
+#define convert_float4(v) __builtin_convertvector(v, float4)
+#define convert_float8(v) __builtin_convertvector(v, float8)
+#define convert_float16(v) __builtin_convertvector(v, float16)
 
 #endif
