@@ -49,6 +49,7 @@ struct hush_progress {
     size_t size;     /* of this struct; later versions add fields at the end */
     uint64_t frames; /* processed so far */
     double fraction; /* of the whole job, or negative if its length is unknown */
+    int live;        /* nonzero if the input is paced by the clock */
     int finished;    /* nonzero in the last report */
 };
 
@@ -58,7 +59,7 @@ typedef void hush_progress_fn(void *opaque, const struct hush_progress *progress
  * are wrong, whatever the machine. */
 HUSH_API int hush_open(struct hush **out, const struct hush_options *opts);
 
-/* Has hush_run() report a few times a second while it works through an input that is not live. */
+/* Has hush_run() report, on its own thread, once the input has started and then a few times a second. */
 HUSH_API void hush_on_progress(struct hush *hush, hush_progress_fn *fn, void *opaque);
 
 /* Runs until the input ends, a limit is reached or hush_stop() is called, and completes the outputs.

@@ -3,10 +3,16 @@
 #ifndef HUSH_DRIVERS_SINK_SINK_H
 #define HUSH_DRIVERS_SINK_SINK_H
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "isp/base/options.h"
 #include "isp/base/pool.h"
+
+/* What a sink remembers of one name from one opening to the next. It starts zeroed. */
+struct hush_sink_memo {
+    char mount[PATH_MAX];
+};
 
 /* Everything it points to outlives the sink. */
 struct hush_sink_config {
@@ -14,7 +20,9 @@ struct hush_sink_config {
     const char *const *names;
     /* One for each name. Every submitted frame ends up counted once in each, as delivered or dropped. */
     struct hush_tally *const *tallies;
+    struct hush_sink_memo *const *memos; /* one for each name; may be NULL */
     int n_names;
+    const atomic_bool *stop;         /* set when the run is asked to end; may be NULL */
     const struct hush_options *opts; /* other threads must copy the LIVE values that they need */
     const struct hush_log *log; /* for the sink's life; silent during repeated attempts to open it again */
     const struct hush_allocator *allocator;
@@ -36,7 +44,8 @@ struct hush_sink_ops {
     void (*cancel)(struct hush_sink *sink, struct hush_frame *frame);
     /* Called when fd is readable, which it clears, and at least twice a second. Returns 0, or a logged error:
      * -ENODEV if the display has gone or changed, so that it should be closed and opened again, or any other
-     * if the sink has failed for good. A live sink rides out what it can, and counts the frames it loses. */
+     * if the sink has failed for good. A live sink rides out what it can, and counts the frames it loses.
+     * -ENODATA, unlogged, means that the output is complete. */
     int (*dispatch)(struct hush_sink *sink);
     /* Delivers what is queued and completes the output. Returns the failure, if any part of the output had
      * one that it did not get over. */

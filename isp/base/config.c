@@ -54,9 +54,11 @@ static int parse_line(struct hush_options *opts, char *line, enum hush_rank rank
     return hush_options_assign(opts, name, value, rank, where);
 }
 
-static int parse_lines(struct hush_options *opts, const char *name, char *text, enum hush_rank rank)
+static int parse_lines(struct hush_options *opts, const char *name, const char *original, size_t size,
+                       enum hush_rank rank)
 {
-    int err = 0;
+    char *copy = strndup(original, size), *text = copy;
+    int err = copy ? 0 : hush_fail_memory(&opts->log);
     for (int number = 1; !err && *text; number++) {
         char *line = text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3), *end = line + strcspn(line, "\r\n");
         text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
@@ -65,6 +67,7 @@ static int parse_lines(struct hush_options *opts, const char *name, char *text, 
         snprintf(where, sizeof where, "%s:%d: ", name, number);
         err = parse_line(opts, line, rank, where);
     }
+    free(copy);
     return err;
 }
 
@@ -74,17 +77,12 @@ int hush_config_parse(struct hush_options *opts, const char *name, const char *t
     if (memchr(text, '\0', size))
         return hush_fail(&opts->log, -EINVAL,
                          "%s: holds zero bytes, so it is UTF-16 or not text (save it as UTF-8)", name);
-    struct hush_options *draft = NULL;
-    char *copy = strndup(text, size);
-    int err = copy ? hush_options_copy(&draft, opts) : hush_fail_memory(&opts->log);
-    if (!err && !(err = parse_lines(draft, name, copy, rank))) {
-        struct hush_options before = *opts;
-        *opts = *draft;
-        *draft = before;
-    }
-    hush_options_destroy(&draft);
-    free(copy);
-    return err;
+    struct hush_options *trial;
+    int err = hush_options_copy(&trial, opts);
+    if (!err)
+        err = parse_lines(trial, name, text, size, rank);
+    hush_options_destroy(&trial);
+    return err ? err : parse_lines(opts, name, text, size, rank);
 }
 
 int hush_config_load(struct hush_options *opts, const char *path, enum hush_rank rank)

@@ -66,6 +66,7 @@ struct hush_stream {
     bool still;             /* a single picture */
     int rotation_degrees;   /* the container's tag, anticlockwise as libav* gives it */
     bool mirrored;          /* the same tag also flips the picture */
+    const char *y4m_header; /* the input's header line, or NULL. Only valid while sinks are being opened */
     const char *audio_path; /* a file whose audio belongs with these frames' times, or NULL */
 };
 

@@ -48,7 +48,8 @@ struct hush_stage_env {
      * receives the source's format and leaves PLANAR with a YUV matrix; depth stays the source's, as a hint.
      */
     struct hush_format format;
-    bool camera; /* work at 4:2:0 at most, whatever the source's subsampling */
+    const struct hush_gpu_plane *defects; /* --dark-frame's map, at the source's size; or NULL */
+    bool camera;                          /* work at 4:2:0 at most, whatever the source's subsampling */
     /* Interlaced video goes through two sets of stages: 0 takes the even rows and 1 the odd ones, and format
      * has the field's height. Otherwise -1. */
     int field;

@@ -1,0 +1,37 @@
+#include "drivers/source/source.h"
+
+#include <string.h>
+
+#include "drivers/node.h"
+#include "isp/base/text.h"
+
+static bool is_camera(const char *name)
+{
+    return !name || hush_node_is_video(name);
+}
+
+bool hush_source_is_live(const char *name)
+{
+    return is_camera(name) || (hush_text_is_url(name) && strncmp(name, "file:", 5) != 0);
+}
+
+int hush_source_open(struct hush_source **out, const struct hush_source_config *config)
+{
+    *out = NULL;
+    if (!is_camera(config->name))
+        return strcmp(config->name, "demo") ? hush_file_open(out, config) : hush_demo_open(out, config);
+#if HUSH_HAVE_LIBV4L2
+    return hush_v4l2_open(out, config);
+#else
+    return hush_fail(
+        config->log, -ENOSYS,
+        "cameras need libv4l2, which this build left out (rebuild with libv4l-dev, or try -i demo)");
+#endif
+}
+
+void hush_source_close(struct hush_source **source)
+{
+    if (*source)
+        (*source)->ops->close(*source);
+    *source = NULL;
+}

@@ -1,0 +1,233 @@
+#include "isp/pipeline/control.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "drivers/socket.h"
+#include "isp/pipeline/request.h"
+#include "isp/pipeline/stats.h"
+
+#define ANSWERED 1 /* the client has its reply, or will have */
+
+/* The complaint that goes back to a client. */
+struct answer {
+    struct hush_log log;
+    char text[2048];
+};
+
+struct hush_control {
+    struct hush_socket *socket;
+    char packet[HUSH_MAX_PACKET];
+    struct {
+        int client; /* -1 if there is none */
+        struct answer answer;
+        struct hush_options *opts;
+        struct hush_output *output;
+        bool started;
+    } snapshot;
+};
+
+static void keep_complaint(void *opaque, enum hush_log_level level, const char *message)
+{
+    (void)level;
+    struct answer *answer = opaque;
+    snprintf(answer->text, sizeof answer->text, "%s", message);
+}
+
+static void init_answer(struct answer *answer)
+{
+    *answer = (struct answer){.log = {keep_complaint, answer, HUSH_LOG_WARNING}};
+}
+
+int hush_control_open(struct hush *hush)
+{
+    bool named = HUSH_GIVEN(hush->opts, name);
+    if (!hush->live && !named)
+        return 0;
+    if (!(hush->control = calloc(1, sizeof *hush->control)))
+        return hush_fail_memory(hush->log);
+    hush->control->snapshot.client = -1;
+    struct hush_relay relay;
+    hush_relay_init(&relay, hush->log, named ? HUSH_RELAY_PASS : HUSH_RELAY_SOFTEN);
+    int err = hush_socket_open(&hush->control->socket, hush->opts->name, &relay.log);
+    if (err)
+        hush_control_close(hush);
+    return named ? err : 0;
+}
+
+static void end_snapshot(struct hush_control *control, int err)
+{
+    struct hush_output *output = control->snapshot.output;
+    if (output && !err && (hush_output_close(output, true) || !output->tallies[0].delivered))
+        err = -EIO;
+    hush_output_destroy(&control->snapshot.output);
+    hush_options_destroy(&control->snapshot.opts);
+    const char *text = control->snapshot.answer.text;
+    hush_socket_reply(control->snapshot.client, err != 0,
+                      err && !*text ? "snapshot: the input stopped first (try again)" : text);
+    control->snapshot.client = -1;
+}
+
+void hush_control_settle(struct hush *hush)
+{
+    if (hush->control && hush->control->snapshot.client >= 0)
+        end_snapshot(hush->control, 0);
+}
+
+void hush_control_close(struct hush *hush)
+{
+    hush_control_settle(hush);
+    if (hush->control)
+        hush_socket_close(&hush->control->socket);
+    free(hush->control);
+    hush->control = NULL;
+}
+
+int hush_control_fd(const struct hush *hush)
+{
+    return hush->control ? hush_socket_fd(hush->control->socket) : -1;
+}
+
+/* Options of their own give the snapshot its name and its log, and keep it from overwriting anything. */
+static int open_snapshot(struct hush *hush, const char *path)
+{
+    struct hush_control *control = hush->control;
+    int err = hush_options_copy(&control->snapshot.opts, hush->opts);
+    if (err)
+        return err;
+    struct hush_options *opts = control->snapshot.opts;
+    opts->log = control->snapshot.answer.log;
+    opts->overwrite = false;
+    opts->ranks[HUSH_OPTION_ID_outputs] = HUSH_RANK_DEFAULT;
+    if ((err = hush_options_set(opts, "output", path)) ||
+        (err = hush_output_create(&control->snapshot.output, HUSH_SINK_PICTURE, opts, &hush->stop)))
+        return err;
+    hush_output_add_name(control->snapshot.output, opts->outputs.items[0]);
+    struct hush_stream still = {.rate = hush->stream.rate, .still = true};
+    return hush_output_open(control->snapshot.output, hush->gpu, hush->chain, &still, &hush->stream.format);
+}
+
+static int take_snapshot(struct hush *hush, const char *path, int client, struct answer *answer)
+{
+    struct hush_control *control = hush->control;
+    if (control->snapshot.client >= 0)
+        return hush_fail(&answer->log, -EBUSY, "snapshot: another is being taken (try again)");
+    if (!hush_chain_picture(hush->chain) || !hush->capture.source)
+        return hush_fail(&answer->log, -ENODATA,
+                         "snapshot: there is no picture just now (check the camera, and try again)");
+    control->snapshot.client = client;
+    control->snapshot.started = false;
+    init_answer(&control->snapshot.answer);
+    int err = open_snapshot(hush, path);
+    if (err)
+        end_snapshot(control, err);
+    return ANSWERED;
+}
+
+int hush_control_step(struct hush *hush)
+{
+    struct hush_control *control = hush->control;
+    if (!control || control->snapshot.client < 0)
+        return 0;
+    struct hush_output *output = control->snapshot.output;
+    if (!control->snapshot.started) {
+        if (hush_jobs_full(hush) || !hush_chain_picture(hush->chain))
+            return 0;
+        control->snapshot.started = hush->next_job_compiles = true;
+        return hush_jobs_repeat(hush, output);
+    }
+    /* The one frame is free again once the file is written, so finishing does not wait. */
+    if (!output->n_busy && hush_output_reserve(output))
+        end_snapshot(control, 0);
+    return 0;
+}
+
+static int set_control(struct hush *hush, const char *pair, const struct hush_log *log)
+{
+    struct hush_source *source = hush->capture.source;
+    if (!source || !source->ops->control)
+        return hush_fail(log, -ENODEV, "%s: there is no camera just now (controls need one)", pair);
+    int err = source->ops->control(source, pair, log);
+    /* Kept, to be set again whenever the camera is opened. */
+    return err ? err : hush_options_set(hush->opts, "ctrl", pair);
+}
+
+/* Sets an option in opts; a camera's control is passed over on the trial run, when opts is a copy. */
+static int set_one(struct hush *hush, struct hush_options *opts, const char *word, const struct hush_log *log)
+{
+    const char *value = strchr(word, '=') + 1;
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)(value - 1 - word), word);
+    const struct hush_option *row = hush_option_find(name);
+    bool bare_control = !row && hush->capture.source && hush->capture.source->ops->control;
+    if (bare_control)
+        return opts == hush->opts ? set_control(hush, word, log) : 0;
+    if (row && row->type == HUSH_TYPE_PAIRS && opts == hush->opts)
+        return set_control(hush, value, log);
+    return hush_options_set_live(opts, name, value);
+}
+
+/* A request with any bad option changes nothing. */
+static int set_all(struct hush *hush, const struct hush_request *request, const struct hush_log *log)
+{
+    struct hush_options *trial;
+    int err = hush_options_copy(&trial, hush->opts);
+    if (err)
+        return hush_fail_memory(log);
+    trial->log = *log;
+    for (int i = 0; !err && i < request->n_words; i++)
+        err = set_one(hush, trial, request->words[i], log);
+    if (!err && hush_options_check(trial))
+        err = -EINVAL;
+    hush_options_destroy(&trial);
+    for (int i = 0; !err && i < request->n_words; i++)
+        err = set_one(hush, hush->opts, request->words[i], log);
+    return err;
+}
+
+static int set_recording(struct hush *hush, bool on, const struct hush_log *log)
+{
+    bool possible = false;
+    for (int i = 0; i < hush->n_outputs; i++)
+        possible |= hush_output_works(hush->outputs[i]) && hush->outputs[i]->sink->ops->record;
+    if (!possible)
+        return hush_fail(log, -ENOTSUP,
+                         "record: this run has no recording (start it with -o and a .mkv, .mp4 or .ts name)");
+    hush->record_held = on;
+    hush->last_motion_ns = INT64_MIN;
+    hush_jobs_record(hush, on);
+    return 0;
+}
+
+static int send_stats(struct hush *hush, int client, const struct hush_log *log)
+{
+    FILE *out = fmemopen(hush->control->packet, HUSH_MAX_PACKET - 2, "w");
+    if (!out)
+        return hush_fail_memory(log);
+    hush_stats_print(hush, out, false);
+    fclose(out);
+    hush_socket_reply(client, 0, hush->control->packet);
+    return ANSWERED;
+}
+
+void hush_control_serve(struct hush *hush)
+{
+    size_t size;
+    int client = hush_socket_receive(hush->control->socket, hush->control->packet, &size);
+    if (client < 0)
+        return;
+    struct answer answer;
+    init_answer(&answer);
+    struct hush_request request;
+    int result = hush_request_parse(&request, hush->control->packet, size, &answer.log);
+    if (!result && request.verb == HUSH_REQUEST_SET)
+        result = set_all(hush, &request, &answer.log);
+    else if (!result && request.verb == HUSH_REQUEST_RECORD)
+        result = set_recording(hush, request.on, &answer.log);
+    else if (!result && request.verb == HUSH_REQUEST_STATS)
+        result = send_stats(hush, client, &answer.log);
+    else if (!result)
+        result = take_snapshot(hush, request.words[0], client, &answer);
+    if (result != ANSWERED)
+        hush_socket_reply(client, result == -EINVAL ? 2 : result < 0, answer.text);
+}

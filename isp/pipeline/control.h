@@ -1,0 +1,20 @@
+/* The running end of `hushcam ctl`. */
+#ifndef HUSH_PIPELINE_CONTROL_H
+#define HUSH_PIPELINE_CONTROL_H
+
+#include "isp/pipeline/pipeline.h"
+
+/* A live run, or one with --name, listens. Only the latter fails if it cannot. */
+int hush_control_open(struct hush *hush);
+void hush_control_close(struct hush *hush);
+
+/* -1 if it does not listen. */
+int hush_control_fd(const struct hush *hush);
+/* Answers what has come, when that is readable. */
+void hush_control_serve(struct hush *hush);
+/* Moves a snapshot along. Returns only the device's failure. */
+int hush_control_step(struct hush *hush);
+/* Ends a snapshot, of which no job is running, before its chain goes. */
+void hush_control_settle(struct hush *hush);
+
+#endif

@@ -1,0 +1,22 @@
+/* --preset auto: balanced while the device keeps up with the source, and fast while it does not. */
+#ifndef HUSH_PIPELINE_GOVERNOR_H
+#define HUSH_PIPELINE_GOVERNOR_H
+
+#include "isp/base/options.h"
+
+/* Starts zeroed. */
+struct hush_governor {
+    bool fast;
+    int64_t window_start_ns, busy_ns;
+    int n_jobs, n_overloaded;
+    double balanced_job_ns; /* the mean, when it last failed to keep up */
+    double cost_ratio;      /* of balanced to fast; 0 until measured */
+    int64_t calm_ns;        /* how long balanced would have fitted */
+    int n_retreats;
+};
+
+/* Notes a finished job, and announces any change of governor->fast. */
+void hush_governor_note(struct hush_governor *governor, int64_t start_ns, int64_t end_ns,
+                        const struct hush_log *log);
+
+#endif

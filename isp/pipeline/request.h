@@ -1,0 +1,19 @@
+/* The grammar of `hushcam ctl`, shared by both ends. */
+#ifndef HUSH_PIPELINE_REQUEST_H
+#define HUSH_PIPELINE_REQUEST_H
+
+#include "isp/base/options.h"
+
+struct hush_request {
+    enum { HUSH_REQUEST_SET, HUSH_REQUEST_STATS, HUSH_REQUEST_SNAPSHOT, HUSH_REQUEST_RECORD } verb;
+    const char
+        *words[HUSH_MAX_LIST]; /* SET: each NAME=VALUE. SNAPSHOT: the path. They point into the packet */
+    int n_words;
+    bool on; /* RECORD */
+};
+
+/* Reads a packet of NUL-terminated words. */
+int hush_request_parse(struct hush_request *request, const char *packet, size_t size,
+                       const struct hush_log *log);
+
+#endif

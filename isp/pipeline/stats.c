@@ -1,0 +1,173 @@
+#include "isp/pipeline/stats.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "drivers/sink/spool.h"
+#include "isp/base/clock.h"
+#include "isp/base/text.h"
+
+#define LATENCY_SAMPLES 1024
+
+struct hush_stats {
+    struct hush_spool *spool;
+    int64_t start_ns;
+    int64_t latencies_ns[LATENCY_SAMPLES]; /* of the latest frames shown */
+    uint64_t n_shown;
+};
+
+int hush_stats_create(struct hush_stats **out, const struct hush_options *opts)
+{
+    if (!(*out = calloc(1, sizeof **out)))
+        return hush_fail_memory(&opts->log);
+    (*out)->start_ns = hush_clock_ns();
+    int err = opts->stats ? hush_spool_open(&(*out)->spool, opts->stats, opts) : 0;
+    if (err)
+        hush_stats_destroy(out);
+    return err;
+}
+
+void hush_stats_destroy(struct hush_stats **stats)
+{
+    if (*stats)
+        hush_spool_close(&(*stats)->spool);
+    free(*stats);
+    *stats = NULL;
+}
+
+void hush_stats_shown(void *opaque, const struct hush_stamp *stamp, int64_t flip_ns)
+{
+    struct hush_stats *stats = opaque;
+    stats->latencies_ns[stats->n_shown++ % LATENCY_SAMPLES] = flip_ns - stamp->arrival_ns;
+}
+
+/* Not %f, whose decimal point follows the locale of the program that uses the library. */
+static void print_number(FILE *out, const char *key, double value)
+{
+    long long thousandths = isfinite(value) ? llround(fmin(fmax(value, 0), 1e12) * 1000) : 0;
+    fprintf(out, "\"%s\":%lld.%03lld", key, thousandths / 1000, thousandths % 1000);
+}
+
+static void print_name(FILE *out, const char *name)
+{
+    char shown[4096];
+    hush_text_hide_passwords(shown, sizeof shown, name);
+    fputs("\"name\":", out);
+    hush_text_write_json(out, hush_text_is_url(name) ? shown : name);
+}
+
+static void print_path(FILE *out, const struct hush_ports *ports)
+{
+    if (!ports->frames)
+        return;
+    fprintf(out, ",\"path\":\"%s\",\"path_reason\":", hush_path_name(ports->path));
+    hush_text_write_json(out, ports->reason);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void print_latency(FILE *out, const struct hush_stats *stats)
+{
+    size_t n = HUSH_MIN(stats->n_shown, LATENCY_SAMPLES);
+    if (!n) {
+        fputs("\"latency_ms\":null", out);
+        return;
+    }
+    int64_t sorted[LATENCY_SAMPLES];
+    memcpy(sorted, stats->latencies_ns, n * sizeof *sorted);
+    qsort(sorted, n, sizeof *sorted, compare_times);
+    size_t median = n / 2, p99 = n * 99 / 100;
+    fputs("\"latency_ms\":{", out);
+    print_number(out, "median", (double)sorted[median] / 1e6);
+    fputc(',', out);
+    print_number(out, "p99", (double)sorted[p99] / 1e6);
+    fputc('}', out);
+}
+
+/* A frame that never left the source is dropped for every sink. */
+static void print_counts(FILE *out, const struct hush_tally *tally, const uint64_t *at_source,
+                         uint64_t captured)
+{
+    static const char *const causes[HUSH_DROP_CAUSES] = {"lost",   "damaged", "late", "busy",
+                                                         "absent", "failed",  "idle"};
+    uint64_t delivered = tally->delivered, dropped = 0;
+    for (int cause = 0; cause < HUSH_DROP_CAUSES; cause++) {
+        uint64_t count = at_source[cause] + tally->dropped[cause];
+        fprintf(out, "%s\"%s\":%" PRIu64, cause ? "," : ",\"dropped_by_cause\":{", causes[cause], count);
+        dropped += count;
+    }
+    fprintf(out, "},\"delivered\":%" PRIu64 ",\"dropped\":%" PRIu64 ",\"pending\":%" PRId64, delivered,
+            dropped, (int64_t)(captured - delivered - dropped));
+}
+
+static void print_frames(const struct hush *hush, FILE *out)
+{
+    uint64_t at_source[HUSH_DROP_CAUSES], processed = hush->capture.tally.delivered, captured = processed;
+    for (int cause = 0; cause < HUSH_DROP_CAUSES; cause++)
+        captured += at_source[cause] = hush->capture.tally.dropped[cause];
+    fprintf(out, "\"captured\":%" PRIu64 ",\"processed\":%" PRIu64 ",\"sinks\":[", captured, processed);
+    for (int i = 0; i < hush->n_outputs; i++) {
+        const struct hush_output *output = hush->outputs[i];
+        for (int j = 0; j < output->config.n_names; j++) {
+            fputs(i || j ? ",{" : "{", out);
+            print_name(out, output->kind == HUSH_SINK_DISPLAY ? "display" : output->names[j]);
+            print_counts(out, &output->tallies[j], at_source, captured);
+            print_path(out, &output->ports);
+            fputc('}', out);
+        }
+    }
+    fputc(']', out);
+}
+
+void hush_stats_print(const struct hush *hush, FILE *out, bool final)
+{
+    static const char *const presets[] = {"fast", "balanced", "best"};
+    const struct hush_measures *measures = &hush->measures;
+    const struct {
+        const char *key;
+        double value;
+    } numbers[] = {
+        {"time", (double)(hush_clock_ns() - hush->stats->start_ns) / 1e9},
+        {"noise_sigma", measures->noise_sigma},
+        {"noise_sigma_chroma", measures->noise_sigma_chroma},
+        {"change", measures->change},
+    };
+    fputc('{', out);
+    for (size_t i = 0; i < HUSH_COUNT(numbers); i++) {
+        print_number(out, numbers[i].key, numbers[i].value);
+        fputc(',', out);
+    }
+    print_latency(out, hush->stats);
+    fprintf(out,
+            ",\"preset\":\"%s\",\"recording\":%s,\"final\":%s,\"device\":", presets[hush_jobs_preset(hush)],
+            hush->recording ? "true" : "false", final ? "true" : "false");
+    hush_text_write_json(out, hush_gpu_info(hush->gpu)->name);
+    fputs(",\"source\":{", out);
+    print_name(out, hush->opts->input ? hush->opts->input : "camera");
+    fprintf(out, ",\"width\":%d,\"height\":%d,\"open\":%s", hush->stream.format.width,
+            hush->stream.format.height, hush->capture.source ? "true" : "false");
+    print_path(out, &hush->capture.ports);
+    fputs("},", out);
+    print_frames(hush, out);
+    fputs("}\n", out);
+}
+
+int hush_stats_record(struct hush *hush, bool final)
+{
+    struct hush_stats *stats = hush->stats;
+    char *line = NULL;
+    size_t size;
+    FILE *out = stats->spool ? open_memstream(&line, &size) : NULL;
+    if (out) {
+        hush_stats_print(hush, out, final);
+        if (!fclose(out) && line)
+            hush_spool_write(stats->spool, line, size, final);
+        free(line);
+    }
+    return final ? hush_spool_close(&stats->spool) : 0;
+}
