@@ -1,0 +1,190 @@
+/* Finds a vector for each cell, coarse to fine, on a pyramid of 2x2 means.
+ *
+ * At every level a cell is matched by the 8x8 patch about it. The cost is the mean squared difference, less
+ * most of the squared mean, which may be a change of light. A vector must beat its parent's, and zero, by a
+ * margin that grows with the noise, since noise lined up with noise passes for detail. Vectors are kept in
+ * pixels of the full picture. Borders are clamped. */
+#include "denoise_warp.h"
+#include "motion_solve.h"
+
+#define MEAN_REMOVED 0.75f
+#define SCAN_ROWS 9
+
+/* Each work-item takes 16x4 pixels, and writes them at half size, at a quarter, or both. */
+kernel void motion_shrink(SRC(full), DST(by_2), DST(by_4), int write_2, int write_4)
+{
+    int tx = get_global_id(0), y = get_global_id(1);
+    if (outside(full, 4 * tx, 4 * y))
+        return;
+    float8 rows[2];
+    UNROLLED for (int i = 0; i < 2; i++) {
+        float16 sum = 0.0f;
+        UNROLLED for (int row = 4 * y + 2 * i; row < 4 * y + 2 * i + 2; row++)
+            sum += (float16)(read_texel(full, 4 * tx, row), read_luma(full, 4 * tx + 1, row),
+                             read_luma(full, 4 * tx + 2, row), read_luma(full, 4 * tx + 3, row));
+        rows[i] = 0.25f * (sum.even + sum.odd);
+        if (write_2 && !outside(by_2, 2 * tx, 2 * y + i))
+            write_luma(by_2, 2 * tx, 2 * y + i, rows[i].lo);
+        if (write_2 && !outside(by_2, 2 * tx + 1, 2 * y + i))
+            write_luma(by_2, 2 * tx + 1, 2 * y + i, rows[i].hi);
+    }
+    rows[0] += rows[1];
+    if (write_4)
+        write_luma(by_4, tx, y, 0.25f * (rows[0].even + rows[0].odd));
+}
+
+INLINE void read_patch(SRC(now), int cx, int cy, float8 *patch)
+{
+    UNROLLED for (int y = 0; y < 8; y++) {
+        struct span row = read_span(PASS(now), cx - 1, 4 * cy - 2 + y);
+        patch[y] = (float8)(row.left.s2345, row.left.s67, row.right.s01);
+    }
+}
+
+INLINE float patch_cost(float8 sums, float8 squares)
+{
+    float mean = sum8(sums) * (1.0f / 64.0f);
+    return sum8(squares) * (1.0f / 64.0f) - MEAN_REMOVED * mean * mean;
+}
+
+/* Tries every whole vector within four pixels. Each cell has a row of best for each vertical offset, which
+ * takes the best vector with that offset, and its cost's logarithm. */
+kernel void motion_scan(SRC(now), SRC(before), DST(best), int level)
+{
+    int cx = get_global_id(0), row = get_global_id(1);
+    if (outside(best, cx, row))
+        return;
+    int cy = row / SCAN_ROWS, dy = row % SCAN_ROWS - 4;
+    float8 squares[9] = {0.0f}, sum = 0.0f;
+    float16 columns = 0.0f;
+    _Pragma("unroll 2") for (int y = 4 * cy - 2; y < 4 * cy + 6; y++) {
+        struct span own = read_span(PASS(now), cx - 1, y), other = read_span(PASS(before), cx - 2, y + dy);
+        float8 patch = (float8)(own.left.s2345, own.left.s67, own.right.s01);
+        float16 v = (float16)(other.left.s2345, other.left.s67, other.right, read_luma(before, cx + 1, y + dy),
+                              read_luma(before, cx + 2, y + dy).s01);
+        float8 shifted[9] = {v.lo,        v.s12345678, v.s23456789, v.s3456789a, v.s456789ab,
+                             v.s56789abc, v.s6789abcd, v.s789abcde, v.hi};
+        UNROLLED for (int i = 0; i < 9; i++)
+            squares[i] += (patch - shifted[i]) * (patch - shifted[i]);
+        sum += patch;
+        columns += v;
+    }
+    float2 choice = (float2)(0.0f, MAXFLOAT);
+    UNROLLED for (int i = 0; i < 9; i++) {
+        float cost = (patch_cost(sum - columns.lo, squares[i]) + 0.01f) * (1.0f + 0.02f * (abs(i - 4) + abs(dy)));
+        choice = cost < choice.y ? (float2)(i - 4.0f, cost) : choice;
+        columns = columns.s123456789abcdeff;
+    }
+    float2 vector = (float2)(choice.x, (float)dy) * (float)(1 << level);
+    write_texel(best, cx, row, flow_texel(vector, 64.0f + 32.0f * FEATURE(max(choice.y, 0.0f), 0.005f)));
+}
+
+/* A cell's vector, from a search (one row) or a scan. */
+INLINE float2 read_vector(SRC(flow), int rows, int cx, int cy)
+{
+    int top = rows * clamp(cy, 0, rows == 1 ? plane_height(flow) - 1 : plane_height(flow) / SCAN_ROWS - 1);
+    float4 best = read_texel(flow, cx, top);
+    if (rows > 1)
+        UNROLLED for (int i = 1; i < SCAN_ROWS; i++) {
+            float4 other = read_texel(flow, cx, top + i);
+            best = other.z < best.z ? other : best;
+        }
+    return flow_vector(best);
+}
+
+/* Twice the patch's central differences, or 0 at its edge. */
+INLINE float8 slope_x(const float8 *patch, int y)
+{
+    return patch[y].s02345677 - patch[y].s00123457;
+}
+
+INLINE float8 slope_y(const float8 *patch, int y)
+{
+    return y == 0 || y == 7 ? 0.0f : patch[min(y + 1, 7)] - patch[max(y - 1, 0)];
+}
+
+/* Returns the mean products of the patch's slopes (xx, xy, yy), and gives the slopes' means. */
+INLINE float4 structure(const float8 *patch, float2 *mean)
+{
+    float8 x = 0.0f, y = 0.0f, xx = 0.0f, xy = 0.0f, yy = 0.0f;
+    UNROLLED for (int i = 0; i < 8; i++) {
+        float8 gx = slope_x(patch, i), gy = slope_y(patch, i);
+        x += gx;
+        y += gy;
+        xx += gx * gx;
+        xy += gx * gy;
+        yy += gy * gy;
+    }
+    *mean = (float2)(sum8(x), sum8(y)) * (1.0f / 128.0f);
+    return (float4)(sum8(xx), sum8(xy), sum8(yy), 0.0f) * (1.0f / 256.0f) - MEAN_REMOVED * (*mean).xxyy * (*mean).xyyy;
+}
+
+/* Compares the patch with before at a corner, read bilinearly. Returns the pull of Lucas and Kanade, then
+ * the cost. */
+INLINE float4 match(const float8 *patch, float2 mean_slope, SRC(before), float2 corner)
+{
+    int2 whole = whole_part(corner);
+    float2 t = corner - convert_float2(whole);
+    float16 w = delay_taps((float8)(1.0f - t.x, t.x, (float2)0.0f, (float4)0.0f), whole.x & 3);
+    float8 sum = 0.0f, squares = 0.0f, pull_x = 0.0f, pull_y = 0.0f, above = 0.0f;
+    UNROLLED for (int y = -1; y < 8; y++) {
+        int tx = whole.x >> 2, row = whole.y + y + 1;
+        float16 v = (float16)(read_texel(before, tx, row), read_texel(before, tx + 1, row),
+                              read_texel(before, tx + 2, row), (float4)0.0f);
+        float8 below = w.s0 * v.lo + w.s1 * v.s12345678 + w.s2 * v.s23456789 + w.s3 * v.s3456789a + w.s4 * v.s456789ab;
+        if (y >= 0) {
+            float8 d = patch[y] - (1.0f - t.y) * above - t.y * below;
+            sum += d;
+            squares += d * d;
+            pull_x += d * slope_x(patch, y);
+            pull_y += d * slope_y(patch, y);
+        }
+        above = below;
+    }
+    float2 pull = (float2)(sum8(pull_x), sum8(pull_y)) * (1.0f / 128.0f) - MEAN_REMOVED / 64.0f * sum8(sum) * mean_slope;
+    return (float4)(pull, patch_cost(sum, squares), 0.0f);
+}
+
+/* Picks among zero, the four nearest parents and, if scan_rows is not 0, this level's scan. Then takes two
+ * Lucas-Kanade steps. */
+kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, SRC(scan), int scan_rows, DST(flow),
+                          int level, NOISE(noise))
+{
+    int cx = get_global_id(0), cy = get_global_id(1);
+    if (outside(flow, cx, cy))
+        return;
+    float8 patch[8], sum = 0.0f;
+    read_patch(PASS(now), cx, cy, patch);
+    UNROLLED for (int y = 0; y < 8; y++)
+        sum += patch[y];
+    float band = level > 2 ? noise->band[0] : level == 2 ? noise->band[1] : 0.0f;
+    float variance = native_exp2(noise_level(noise, sum8(sum) * (1.0f / 64.0f)) + band - 2.0f * (float)level);
+    float scale = (float)(1 << level), damping = 0.3f * variance + 0.01f, still_cost = 0.0f;
+    float2 mean_slope, parent = 0.0f, vector = 0.0f;
+    float4 tensor = structure(patch, &mean_slope), best = MAXFLOAT;
+
+    ROLLED for (int i = 0; i < 7; i++) {
+        float2 trial = 0.0f;
+        if (i == 6)
+            trial = vector + clamp(solve(tensor, best.xy, damping), -1.0f, 1.0f);
+        else if (i == 5 && scan_rows)
+            trial = read_vector(PASS(scan), SCAN_ROWS, cx, cy) / scale;
+        else if (i > 0 && i < 5)
+            trial = read_vector(PASS(parents), parent_rows, (cx >> 1) + (i & 1 ? 0 : 2 * (cx & 1) - 1),
+                                (cy >> 1) + (i < 3 ? 0 : 2 * (cy & 1) - 1)) / scale;
+        parent = i == 1 ? trial : parent;
+        float away = fabs(trial.x - parent.x) + fabs(trial.y - parent.y);
+        if (i > 0 && i < 6 && (fabs(trial.x) + fabs(trial.y) < 0.01f || (i > 1 && away < 0.3f)))
+            continue;
+        float4 result = match(patch, mean_slope, PASS(before), convert_float2(4 * (int2)(cx, cy) - 2) + trial);
+        still_cost = i == 0 ? result.z : still_cost;
+        result.w = result.z + (i == 0 ? 0.0f : variance * (0.03f + 0.08f * min(away, 4.0f)));
+        if (i == 6 || result.w < best.w) {
+            best = result;
+            vector = trial;
+        }
+    }
+    float2 step = clamp(solve(tensor, best.xy, damping), -1.0f, 1.0f);
+    bool moves = best.z - dot(best.xy, step) + 0.06f * variance < still_cost;
+    write_texel(flow, cx, cy, flow_texel(moves ? (vector + step) * scale : 0.0f, 0.0f));
+}

@@ -1,0 +1,151 @@
+/* Finds how each cell has moved since the last frame: cl/motion.cl, then cl/motion_refine.cl.
+ *
+ * Level n of the pyramid is the picture at 1 / 2^n. Levels 2 and up are matched against the last input, whose
+ * noise is small by then, and levels 1 and 0 against the history. fast stops at level 2. balanced goes on to
+ * level 1 and best to level 0, and both then refine. */
+#include "isp/stages/denoise.h"
+
+#define LEVELS 7
+#define SCAN_ROWS 9
+#define LARGE_SIDE 2560 /* beyond which motion is sought twice as far */
+
+struct level {
+    struct hush_gpu_plane *now, *before;
+    struct hush_gpu_plane *flow, *scan;
+};
+
+struct motion {
+    const struct hush_options *opts;
+    struct hush_gpu_kernel *shrink, *scan, *search, *linearise, *settle;
+    struct level levels[LEVELS];
+    int top;
+    struct hush_gpu_plane *tensors, *pulls, *refined[2];
+};
+
+static void open_level(struct motion *motion, const struct hush_stage_env *env, int n)
+{
+    struct level *level = &motion->levels[n];
+    int width = hush_div_up(env->format.width, 1 << n), height = hush_div_up(env->format.height, 1 << n);
+    if (n > 0) {
+        level->now = hush_gpu_plane_create(env->arena, HUSH_PLANE_LUMA, width, height);
+        level->before = hush_gpu_plane_create(env->arena, HUSH_PLANE_LUMA, width, height);
+    }
+    if (n < motion->top)
+        level->flow = hush_denoise_cells(env->arena, HUSH_PLANE_TEXEL, width, height);
+    if (n == motion->top || n == 2)
+        level->scan = hush_gpu_plane_create(env->arena, HUSH_PLANE_TEXEL, hush_div_up(width, 4),
+                                            SCAN_ROWS * hush_div_up(height, 4));
+}
+
+static int motion_open(void *state, struct hush_stage_env *env)
+{
+    struct motion *motion = state;
+    struct hush_gpu_arena *arena = env->arena;
+    int width = env->format.width, height = env->format.height;
+    if (!hush_denoise_follows_motion(env))
+        return HUSH_STAGE_UNUSED;
+
+    motion->opts = env->opts;
+    motion->top = HUSH_MAX(width, height) > LARGE_SIDE ? 5 : 4;
+    int finest = hush_denoise_wants(env, HUSH_PRESET_BEST) ? 0 : hush_denoise_beyond_fast(env) ? 1 : 2;
+    for (int n = finest; n <= motion->top; n++)
+        open_level(motion, env, n);
+    motion->shrink = hush_gpu_kernel_create(arena, "motion", "", "motion_shrink");
+    motion->scan = hush_gpu_kernel_create(arena, "motion", "", "motion_scan");
+    motion->search = hush_gpu_kernel_create(arena, "motion", "", "motion_search");
+    if (hush_denoise_beyond_fast(env)) {
+        motion->linearise = hush_gpu_kernel_create(arena, "motion_refine", "", "motion_linearise");
+        motion->settle = hush_gpu_kernel_create(arena, "motion_refine", "", "motion_settle");
+        motion->tensors = hush_denoise_cells(arena, HUSH_PLANE_FLOAT, width, height);
+        motion->pulls = hush_denoise_cells(arena, HUSH_PLANE_FLOAT, width, height);
+        for (int i = 0; i < 2; i++)
+            motion->refined[i] = hush_denoise_cells(arena, HUSH_PLANE_TEXEL, width, height);
+    }
+    return 0;
+}
+
+/* Either result may be NULL. */
+static void shrink(const struct motion *motion, const struct hush_denoise *shared,
+                   const struct hush_gpu_plane *from, const struct hush_gpu_plane *by_2,
+                   const struct hush_gpu_plane *by_4)
+{
+    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(from);
+    HUSH_LAUNCH(motion->shrink, hush_div_up(shape.width, 16), hush_div_up(shape.height, 4), HUSH_PLANE(from),
+                HUSH_PLANE(by_2 ? by_2 : shared->unused), HUSH_PLANE(by_4 ? by_4 : shared->unused),
+                HUSH_INT(by_2 != NULL), HUSH_INT(by_4 != NULL));
+}
+
+static void scan(const struct motion *motion, int n)
+{
+    const struct level *level = &motion->levels[n];
+    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(level->scan);
+    HUSH_LAUNCH(motion->scan, shape.width, shape.height, HUSH_PLANE(level->now), HUSH_PLANE(level->before),
+                HUSH_PLANE(level->scan), HUSH_INT(n));
+}
+
+static void search(const struct motion *motion, const struct hush_job *job, int n)
+{
+    const struct level *level = &motion->levels[n], *parent = level + 1;
+    const struct hush_denoise *shared = job->denoise;
+    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(level->flow);
+    bool scans = level->scan && job->preset != HUSH_PRESET_FAST; /* for things too small to show higher up */
+    if (scans)
+        scan(motion, n);
+    HUSH_LAUNCH(motion->search, shape.width, shape.height, HUSH_PLANE(n ? level->now : job->picture.luma),
+                HUSH_PLANE(n ? level->before : shared->history),
+                HUSH_PLANE(parent->flow ? parent->flow : parent->scan),
+                HUSH_INT(parent->flow ? 1 : SCAN_ROWS), HUSH_PLANE(scans ? level->scan : shared->still),
+                HUSH_INT(scans), HUSH_PLANE(level->flow), HUSH_INT(n), HUSH_BUFFER(shared->noise));
+}
+
+static struct hush_flow refine(struct motion *motion, const struct hush_job *job, struct hush_flow coarse)
+{
+    const struct hush_denoise *shared = job->denoise;
+    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(motion->tensors);
+    HUSH_SWAP(motion->refined[0], motion->refined[1]);
+    HUSH_LAUNCH(motion->linearise, shape.width, shape.height, HUSH_PLANE(job->picture.luma),
+                HUSH_PLANE(shared->history), HUSH_PLANE(coarse.plane), HUSH_INT(coarse.shift),
+                HUSH_PLANE(motion->tensors), HUSH_PLANE(motion->pulls), HUSH_BUFFER(shared->noise));
+    HUSH_LAUNCH(motion->settle, shape.width, shape.height, HUSH_PLANE(motion->tensors),
+                HUSH_PLANE(motion->pulls), HUSH_PLANE(coarse.plane), HUSH_INT(coarse.shift),
+                HUSH_PLANE(shared->flow.plane), HUSH_INT(shared->flow.shift), HUSH_PLANE(shared->state),
+                HUSH_PLANE(motion->levels[2].now), HUSH_PLANE(motion->refined[0]),
+                HUSH_BUFFER(shared->noise));
+    return (struct hush_flow){motion->refined[0], 0};
+}
+
+static bool motion_run(void *state, struct hush_job *job)
+{
+    struct motion *motion = state;
+    struct hush_denoise *shared = job->denoise;
+    struct level *levels = motion->levels;
+    int finest = job->preset == HUSH_PRESET_FAST ? 2 : job->preset == HUSH_PRESET_BEST ? 0 : 1;
+    if (motion->opts->temporal <= 0 || !shared->history)
+        shared->flow = (struct hush_flow){shared->still, 0};
+    if (motion->opts->temporal <= 0)
+        return true;
+
+    for (int n = 2; n <= motion->top; n++)
+        HUSH_SWAP(levels[n].now, levels[n].before);
+    shrink(motion, shared, job->picture.luma, finest < 2 ? levels[1].now : NULL, levels[2].now);
+    for (int n = 2; n < motion->top; n += 2)
+        shrink(motion, shared, levels[n].now, levels[n + 1].now, levels[n + 2].now);
+    if (!shared->history)
+        return true;
+    if (finest < 2)
+        shrink(motion, shared, shared->history, levels[1].before, NULL);
+
+    scan(motion, motion->top);
+    for (int n = motion->top - 1; n >= finest; n--)
+        search(motion, job, n);
+    struct hush_flow found = {levels[finest].flow, finest};
+    shared->flow = finest < 2 ? refine(motion, job, found) : found;
+    return true;
+}
+
+const struct hush_stage hush_stage_motion = {
+    .name = "motion",
+    .state_size = sizeof(struct motion),
+    .open = motion_open,
+    .run = motion_run,
+};

@@ -1,0 +1,103 @@
+"""Noise for fitting: white, from a sensor, coarse, heavy-tailed, lasting, banded, and coded as JPEG or video."""
+
+from random import Random
+
+import torch
+import torch.nn.functional as F
+from layers import dct_matrix, from_tiles, grid, to_tiles
+from scenes import blur, grain, spread
+from torch import Tensor
+
+Planes = tuple[Tensor, Tensor]  # luma, and chroma at half size
+
+# BT.709, from R'G'B' in 0..1 to limited-range levels less their offsets.
+TO_YUV = ((46.56, 156.63, 15.81), (-25.66, -86.34, 112.0), (112.0, -101.73, -10.27))
+
+
+def split(picture: Tensor) -> Planes:
+    return picture[:, :1], F.avg_pool2d(picture[:, 1:3], 2)
+
+
+def lasting(rng: Random, noise: Tensor) -> Tensor:
+    """Noise that lingers from frame to frame, and has a part that never changes."""
+    memory, fixed = rng.uniform(0, 0.5), rng.choice((0, 0, rng.uniform(0, 0.25)))
+    age = torch.arange(len(noise))[:, None] - torch.arange(len(noise))
+    mixing = (memory ** age.abs()).tril()
+    mixing /= mixing.norm(dim=1, keepdim=True)
+    return (mixing @ noise.flatten(1)).view_as(noise) + fixed * noise[-1:].flip(2)
+
+
+def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
+    """Shot and read noise at Bayer sites, a bilinear demosaic and gamma. A harsh camera clips, smears and lingers."""
+    matrix, black = torch.tensor(TO_YUV), torch.tensor([16.0, 128, 128]).view(3, 1, 1)
+    coded = torch.einsum("ij,fjyx->fiyx", matrix.inverse(), scene[:, :3] - black).clamp(0, 1)
+    linear = torch.where(coded < 0.081, coded / 4.5, ((coded + 0.099) / 1.099) ** (1 / 0.45))
+    balance = torch.tensor([rng.uniform(1.4, 2.2), 1, rng.uniform(1.3, 2.1)]).view(3, 1, 1)
+    deviation = (level * balance * linear + (level * spread(rng, 0.4, 2) * balance) ** 2).sqrt()
+    sites = (grid(*scene.shape[2:]) % 2).sum(-1) == torch.arange(3).view(3, 1, 1)
+    noise = torch.randn_like(linear)
+    noise = (lasting(rng, noise) if harsh else noise) * deviation * sites
+    square, cross = [[1.0, 2, 1], [2, 4, 2], [1, 2, 1]], [[0.0, 1, 0], [1, 4, 1], [0, 1, 0]]
+    noise = F.conv2d(F.pad(noise, (1,) * 4, mode="reflect"), torch.tensor([square, cross, square])[:, None] / 4, groups=3)
+    if harsh:
+        noise = torch.lerp(noise, blur(noise, rng.uniform(0.7, 1.6)) * 1.6, rng.uniform(0.2, 0.9))
+    linear = linear + noise
+    noisy = torch.where(linear < 0.018, 4.5 * linear, 1.099 * linear.clamp(min=0.018) ** 0.45 - 0.099)
+    return split(scene[:, :3] + torch.einsum("ij,fjyx->fiyx", matrix, (noisy.clamp(0, 1) if harsh else noisy) - coded))
+
+
+def unusual(rng: Random, clean: Planes, sigma: float) -> Planes:
+    size, tails, lasts, bands = spread(rng, 0.3, 1.5), rng.random(), rng.random() < 0.4, rng.random() < 0.25
+    slope = rng.uniform(-1, 1)
+    result = []
+    for plane, strength in zip(clean, (sigma, sigma * spread(rng, 0.4, 1.2))):
+        noise = grain(plane.shape, size) + rng.uniform(0, 0.4) * grain(plane.shape, rng.choice((0.2, 2 * size)))
+        if tails < 0.5:
+            noise *= torch.exp(grain(plane.shape, rng.choice((0.2, 1.5, 3))) * rng.uniform(0.15, 0.45))
+        noise = lasting(rng, noise) if lasts else noise
+        if bands:
+            noise += torch.randn(*plane.shape[:3], 1) * rng.uniform(0.1, 0.4)
+        brightness = F.adaptive_avg_pool2d(clean[0], plane.shape[2:])
+        result.append(plane + noise / noise.std() * strength * torch.exp2(slope * (brightness / 128 - 1)))
+    return result[0], result[1]
+
+
+def code(rng: Random, noisy: Planes, step: float, predicted: bool) -> Planes:
+    """Quantise 8x8 DCT blocks: of each picture as JPEG does, or of its change as a video codec does."""
+    frequency = grid(8, 8).sum(-1).flatten()
+    steps = step * (1 + frequency * (rng.choice((0, 0.1)) if predicted else rng.uniform(0.12, 0.4)))
+    rounding = rng.uniform(0.2, 0.4) if predicted else rng.uniform(0.37, 0.5)
+    result = []
+    for plane in noisy:
+        frames = list((to_tiles(plane.clamp(0, 255), 8) @ dct_matrix().T / steps).split(1 if predicted else len(plane)))
+        last = torch.zeros(())
+        for i, frame in enumerate(frames):
+            change = frame - last
+            frames[i] = last = last + change.sign() * (change.abs() + rounding).floor()
+        result.append(from_tiles(torch.cat(frames) * steps @ dct_matrix(), 8))
+    return result[0], result[1]
+
+
+def add_noise(rng: Random, scene: Tensor, gain: float) -> Planes:
+    """The same seed gives the same kind of noise, gain times as strong."""
+    clean = split(scene)
+    kind = rng.random()
+    if kind < 0.08:
+        return clean
+    if kind < 0.38:
+        sigma = gain * (spread(rng, 4, 30) if rng.random() < 0.85 else spread(rng, 1, 45))
+        share = rng.choice((1, 1, 1, 1, 0.5, 0))
+        return clean[0] + sigma * torch.randn_like(clean[0]), clean[1] + sigma * share * torch.randn_like(clean[1])
+    if kind < 0.72:
+        level = gain**2 * spread(rng, 0.001, 0.03)
+        noisy = sensor(rng, scene, level, False)
+        if kind < 0.57:
+            return noisy
+        return code(rng, noisy, (level / 0.008) ** 0.5 * spread(rng, 3, 12), kind > 0.67)
+    if kind < 0.85:
+        level = gain**2 * spread(rng, 0.003, 0.06)
+        noisy = sensor(rng, scene, level, True)
+        return code(rng, noisy, level**0.5 * spread(rng, 30, 140), rng.random() < 0.6) if kind < 0.81 else noisy
+    sigma = gain * spread(rng, 2, 18)
+    noisy = unusual(rng, clean, sigma)
+    return code(rng, noisy, sigma * spread(rng, 0.7, 2.5), True) if kind > 0.97 else noisy

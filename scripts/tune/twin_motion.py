@@ -1,0 +1,168 @@
+"""The motion search of cl/motion.cl, and its refinement, which is differentiable.
+
+A flow is (batch, rows, columns, xy), one vector for each cell: now(p) = before(p + flow).
+"""
+
+import torch
+import torch.nn.functional as F
+from layers import Network, cell_blur_matrix, constant, grid, interpolate, log, neighbours, pad, power, square
+from layers import squash, to_tiles, windows
+from torch import Tensor, nn
+from twin_noise import BINS, context, level_at
+
+MEAN_REMOVED = 0.75  # of a patch's mean difference, which may be a change of light
+NEAR = square(1)
+WIDE = NEAR + tuple(o for step in (2, 4) for o in square(1, step) if o != (0, 0))
+
+
+def patch_cost(difference: Tensor) -> Tensor:
+    return difference.square().mean((-1, -2)) - MEAN_REMOVED * difference.mean((-1, -2)).square()
+
+
+def patches(picture: Tensor) -> Tensor:
+    return pad(picture, 2)[:, 0].unfold(1, 8, 4).unfold(2, 8, 4)
+
+
+def moved_patches(picture: Tensor, flow: Tensor) -> Tensor:
+    b, h, w, _ = flow.shape
+    place = (grid(h, w) * 4 - 2 + flow).view(b, -1, 1, 2) + grid(8, 8).view(64, 2)
+    place = (place + 0.5) * constant((0.5 / w, 0.5 / h)) - 1
+    return F.grid_sample(picture, place, padding_mode="border", align_corners=False).view(b, h, w, 8, 8)
+
+
+def scan(now: Tensor, before: Tensor) -> Tensor:
+    """The best whole-pixel vector within four pixels, for the 8x8 patch at each cell."""
+    h, w = now.shape[2:]
+    now, before = pad(now, 2), pad(before, 6)
+    shifted = before[:, 0].unfold(1, h + 4, 1).unfold(2, w + 4, 1)
+    difference = (now[:, None] - shifted).flatten(1, 2)
+    cost = F.avg_pool2d(difference.square(), 8, 4) - MEAN_REMOVED * F.avg_pool2d(difference, 8, 4).square()
+    vectors = torch.tensor(square(4)).float()
+    return vectors[((cost + 0.01) * (1 + 0.02 * vectors.abs().sum(1))[:, None, None]).argmin(1)]
+
+
+def search(now: Tensor, before: Tensor, parent: Tensor, noise: Tensor, extra: Tensor | None) -> Tensor:
+    """Pick among zero, the four nearest parents and an extra vector, then take two Lucas-Kanade steps."""
+    patch = patches(now)
+    cell = grid(*patch.shape[1:3])
+    near = cell // 2
+    far = torch.minimum((near + cell % 2 * 2 - 1).clamp(min=0), cell[-1, -1] // 2)
+    choices = [2 * parent[:, y[..., 1], x[..., 0]] for y in (near, far) for x in (near, far)]
+    candidates = torch.stack([choices[0] * 0, *choices] + ([] if extra is None else [extra]))
+    costs = torch.stack([patch_cost(patch - moved_patches(before, c)) for c in candidates])
+    costs[1:] += noise * (0.03 + 0.08 * (candidates[1:] - choices[0]).abs().sum(-1).clamp(max=4))
+    flow = candidates.gather(0, costs.argmin(0)[None, ..., None].expand(1, -1, -1, -1, 2))[0]
+    slope = torch.stack([F.pad(patch[..., 2:] - patch[..., :-2], (1, 1)),
+                         F.pad(patch[..., 2:, :] - patch[..., :-2, :], (0, 0, 1, 1))]) / 2
+    centred = slope - MEAN_REMOVED * slope.mean((-1, -2), keepdim=True)
+    xx, xy, yy = ((centred[a] * slope[b]).mean((-1, -2)) for a, b in ((0, 0), (0, 1), (1, 1)))
+    for _ in range(2):
+        pull = (centred * (patch - moved_patches(before, flow))).mean((-1, -2)).movedim(0, -1)
+        flow = flow + solve(torch.stack([xx, xy, yy], -1), pull, 0.3 * noise + 0.01).clamp(-1, 1)
+    worth = patch_cost(patch - moved_patches(before, flow)) + 0.06 * noise < costs[0]
+    return flow * worth[..., None]
+
+
+def solve(tensor: Tensor, pull: Tensor, damping: Tensor) -> Tensor:
+    xx, xy, yy = tensor[..., 0] + damping, tensor[..., 1], tensor[..., 2] + damping
+    x, y = pull.unbind(-1)
+    determinant = torch.maximum(xx * yy - xy * xy, damping * damping)
+    return torch.stack([yy * x - xy * y, xx * y - xy * x], -1) / determinant[..., None]
+
+
+def times(tensor: Tensor, vector: Tensor) -> Tensor:
+    return tensor[..., :2] * vector[..., :1] + tensor[..., 1:3] * vector[..., 1:]
+
+
+@torch.no_grad()
+def coarse_flow(now: Tensor, before: Tensor, model: Tensor, finest: int) -> Tensor:
+    """Search from 1/16 size down to 1/2**finest. The picture's sides are multiples of 64."""
+    pyramid = [(F.avg_pool2d(now, 2**n), F.avg_pool2d(before, 2**n)) for n in range(5)]
+    flow = scan(*pyramid[4])
+    for n in range(3, finest - 1, -1):
+        level = level_at(model, patches(pyramid[n][0]).mean((-1, -2)))
+        shape = model[:, BINS + (n == 2), None, None] if n > 1 else 0
+        extra = scan(*pyramid[n]) if n == 2 and finest < 2 else None
+        flow = search(*pyramid[n], flow, torch.exp2(level + shape - 2 * n), extra)
+    return flow.repeat_interleave(2**finest, 1).repeat_interleave(2**finest, 2) * 2**finest
+
+
+def cubic_taps(t: Tensor) -> Tensor:
+    """Catmull-Rom."""
+    s = 1 - t
+    return torch.stack([-t * s * s / 2, s + t * s * (s - t / 2), t + t * s * (t - s / 2), -t * t * s / 2], -1)
+
+
+@torch.no_grad()
+def linearise(luma: Tensor, history: Tensor, flow: Tensor, variance: Tensor) -> Tensor:
+    """For each cell: structure tensor (3), mismatch, pull (2), and two measures of what its vector gains."""
+    whole = flow.floor()
+    t = flow - whole
+    window = windows(history, grid(*flow.shape[1:3]) * 4 + whole.long() - 1, 7)
+    value, slope = cubic_taps(t), torch.stack([t - 1, -t, 1 - t, t], -1) / 2
+    moved, gx, gy = (interpolate(window, a[..., 0, :], b[..., 1, :])[:, 0]
+                     for a, b in ((value, value), (slope, value), (value, slope)))
+    now = to_tiles(luma, 4)[:, 0]
+    d, still = now - moved, now - to_tiles(history, 4)[:, 0]
+    blur = cell_blur_matrix()
+    sums = torch.stack([gx * gx, gx * gy, gy * gy, gx * d, gy * d, d @ blur * d, still @ blur * still,
+                        still * still - d * d], -1).mean(-2) / variance[..., None]
+    trust = 1 / (1 + sums[..., 5:6] / 2)
+    gains = squash(torch.stack([sums[..., 6] - sums[..., 5], sums[..., 7] / 2], -1))
+    return torch.cat([sums[..., :3] * trust, trust, sums[..., 3:5] * trust, gains], -1)
+
+
+class Refiner(nn.Module):
+    """Pools the cells' equations over a near and a wide window; a network weighs them, and may hold a cell still."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.net = Network(24, 32, 4, start=(-1, -2, 0, 0))
+        self.tuning = nn.Parameter(torch.tensor([-1.0, -3.0]))  # log2 of: dislike of other vectors, wide damping
+
+    def forward(self, luma: Tensor, history: Tensor, coarse: Tensor, last: Tensor, variance: Tensor,
+                model: Tensor) -> tuple[Tensor, Tensor]:
+        """last is the previous flow and its stillness. Returns the flow if moving, and the log2 odds of being still."""
+        level = level_at(model, F.avg_pool2d(luma, 4)[:, 0])
+        own = linearise(luma, history, coarse, torch.exp2(level))
+        with torch.no_grad():
+            cells = neighbours(torch.cat([own, coarse], -1), WIDE)
+            offset = cells[..., 8:] - coarse[..., None, :]
+            cells[..., 4:6] += times(cells, offset)
+            cells[..., 8:] = offset
+        dislike, damping = power(self.tuning)
+        weight = 1 / (1 + dislike * offset.square().sum(-1, keepdim=True))
+        cells = cells * weight
+        near, wide = cells[..., :9, :].sum(-2) / weight[..., :9, :].sum(-2), cells.sum(-2) / weight.sum(-2)
+        broad = coarse + solve(wide, wide[..., 4:6] + damping * wide[..., 8:], damping).clamp(-2, 2)
+        surprise = last[..., :2] - broad
+        energies = [near[..., 0] + near[..., 2], wide[..., 0] + wide[..., 2], broad.square().sum(-1),
+                    (broad * times(wide, broad)).sum(-1).relu(), surprise.square().sum(-1),
+                    (surprise * times(wide, surprise)).sum(-1).relu(), variance]
+        features = [log(torch.stack(energies, -1), 0.002), weight.mean(-2), near[..., 3:4], wide[..., 3:4],
+                    last[..., 2:], 4 * own[..., 6:7], 4 * near[..., 6:8], 4 * wide[..., 6:8], context(model, level, 0)]
+        out = self.net(torch.cat(features, -1))
+        odds = power(out[..., :3])
+        base = broad + surprise * (odds[..., 1:2] / (1 + odds[..., 1:2]))
+        step = solve(near, near[..., 4:6] - times(near, base - coarse), odds[..., 0] + 0.002)
+        return base + (step * odds[..., 2:]).clamp(-2, 2), out[..., 3]
+
+
+def settle(moving: Tensor, still: Tensor, last: Tensor) -> Tensor:
+    held = (still > 0).float()[..., None]
+    return torch.cat([moving * (1 - held), torch.lerp(last[..., 2:], held, 0.25)], -1).detach()
+
+
+def flow_error(clean: Tensor, clean_before: Tensor, moving: Tensor, still: Tensor, model: Tensor) -> Tensor:
+    """The expected cost of the refiner's choice, judged on the clean pictures against the noise."""
+    h, w = clean.shape[2:]
+    noise = torch.exp2(level_at(model, F.avg_pool2d(clean, 4)[:, 0])) + 1
+    x, y = moving.detach().add(grid(h // 4, w // 4) * 4 + 1.5).unbind(-1)
+    inside = (x > 0) & (x < w - 1) & (y > 0) & (y < h - 1)
+    whole = moving.detach().floor()
+    taps = cubic_taps(moving - whole)
+    window = windows(clean_before, grid(h // 4, w // 4) * 4 + whole.long() - 1, 7)
+    pictures = interpolate(window, taps[..., 0, :], taps[..., 1, :]), to_tiles(clean_before, 4)
+    moved, held = (torch.log1p((to_tiles(clean, 4) - p)[:, 0].square().mean(-1) / (0.1 * noise)) for p in pictures)
+    chance = torch.sigmoid(still)
+    return ((chance * held + (1.1 - chance) * (moved + 0.01)) * inside).mean()
