@@ -2,6 +2,7 @@
 #include "drivers/source/file.h"
 
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "isp/base/text.h"
@@ -9,7 +10,7 @@
 static int open_with_libav(struct hush_source **out, const struct hush_source_config *config,
                            struct hush_input *input, struct hush_numbered *pictures)
 {
-#if HUSH_HAVE_LIBAV && 0
+#if HUSH_HAVE_LIBAV
     return hush_av_file_open(out, config, input, pictures);
 #else
     (void)out;
@@ -79,6 +80,10 @@ static bool is_headerless(const struct hush_source_config *config, const struct 
 int hush_file_open(struct hush_source **out, const struct hush_source_config *config)
 {
     *out = NULL;
+    /* Outputs are checked against the input's path, so a URL must not stand for one. */
+    if (!strncasecmp(config->name, "file://", 7))
+        return hush_fail(config->log, -EDOM, "%s: a file is named by its path (leave out file://)",
+                         config->name);
     if (hush_text_is_url(config->name))
         return open_with_libav(out, config, NULL, NULL);
     if (hush_numbered_is_pattern(config->name) && access(config->name, F_OK) < 0)
