@@ -236,7 +236,7 @@ static struct hush_format choose_format(const struct hush_sink_config *config)
         format.colour.full_range = format.chroma == HUSH_CHROMA_GREY;
     }
     /* FFmpeg reads no mono14. */
-    if (format.chroma == HUSH_CHROMA_GREY && format.depth == 14 && source->layout == HUSH_LAYOUT_RAW)
+    if (format.chroma == HUSH_CHROMA_GREY && format.depth == 14 && !config->stream.y4m_header)
         format.depth = 16;
     return format;
 }
@@ -244,7 +244,7 @@ static struct hush_format choose_format(const struct hush_sink_config *config)
 /* The input's own line, if it is still true, so that a file can pass through unchanged. */
 static void make_header(struct y4m_sink *y4m, const struct hush_stream *stream)
 {
-    const char *original = NULL;
+    const char *original = stream->y4m_header;
     struct hush_y4m_header old;
     char restated[HUSH_Y4M_MAX_LINE] = "", line[HUSH_Y4M_MAX_LINE];
     if (original && !hush_y4m_parse(&old, original, strlen(original), "", NULL) && !old.mixed_scan)
@@ -288,7 +288,7 @@ int hush_y4m_sink_open(struct hush_sink **out, const struct hush_sink_config *co
         .rules = hush_output_rules(config),
         .pipe_flags = -1,
         .live = config->stream.live,
-        .stop = NULL,
+        .stop = config->stop,
         .packed_bytes = strlen(MARKER) + hush_packed_bytes(&format),
         .frame_ns = (double)HUSH_SECOND * config->stream.rate.den / config->stream.rate.num,
     };

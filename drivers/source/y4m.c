@@ -89,6 +89,7 @@ int hush_y4m_source_open(struct hush_source **out, const struct hush_source_conf
     struct hush_stream *stream = &y4m->reader.source.stream;
     stream->format = header->format;
     stream->rate = header->rate.num ? header->rate : hush_reader_rate(config->opts, 25);
+    stream->y4m_header = y4m->header;
     y4m->reader.untimed = !input->regular;
     return hush_reader_ready(out, &y4m->reader, input->regular ? count_frames(y4m) : 0);
 }
