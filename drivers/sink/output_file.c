@@ -1,15 +1,18 @@
 #include "drivers/sink/output_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { READER_WAIT_MS = 20 };
+
 struct hush_output_rules hush_output_rules(const struct hush_sink_config *config)
 {
-    struct hush_output_rules rules = {.opts = config->opts, .log = config->log};
+    struct hush_output_rules rules = {.opts = config->opts, .log = config->log, .stop = config->stop};
     if (config->opts->overwrite && !config->resumed)
         rules.existing = HUSH_EXISTING_REPLACE;
     else if (config->stream.live || config->resumed)
@@ -43,6 +46,14 @@ const char *hush_output_cause(int err)
         return "input/output error (check the disk and its cable)";
     case EEXIST:
         return "it already exists (choose another name, or replace it with --overwrite)";
+    case ECANCELED:
+        return "no program opened the pipe to read it (start one)";
+    case ETIMEDOUT:
+        return "the program reading it has stopped reading (see that program's messages)";
+    case ENOMEDIUM:
+        return "its disk has gone (plug it in and mount it)";
+    case ESTALE:
+        return "it was deleted, or its disk was changed";
     case EBUSY:
         return "another output is writing to it (give each output a name of its own)";
     default:
@@ -115,19 +126,44 @@ int hush_output_file_check(const char *name, const struct hush_output_rules *rul
     return access(changed, W_OK) < 0 ? hush_output_fail(rules->log, name, -errno) : 0;
 }
 
-static int set_path(struct hush_output_file *file, const char *name)
+/* Underscore and zeros make the names sort in the order in which they were written. */
+int hush_output_numbered(char out[PATH_MAX], const char *name, unsigned number)
 {
     const char *dot = strrchr(name, '.');
     if (!dot || strchr(dot, '/'))
         dot = name + strlen(name);
-    int length = file->number
-                     ? snprintf(file->path, PATH_MAX, "%.*s-%u%s", (int)(dot - name), name, file->number, dot)
-                     : snprintf(file->path, PATH_MAX, "%s", name);
+    int length = number ? snprintf(out, PATH_MAX, "%.*s_%04u%s", (int)(dot - name), name, number, dot)
+                        : snprintf(out, PATH_MAX, "%s", name);
     return length < PATH_MAX ? 0 : -ENAMETOOLONG;
 }
 
+void hush_output_sync_folder(const char *folder)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+}
+
+/* A blocking open could not be told to stop. */
+static int open_fifo(const char *path, int flags, const struct hush_output_rules *rules)
+{
+    for (int tries = 0; !(rules->stop && *rules->stop); tries++) {
+        int fd = open(path, flags | O_NONBLOCK);
+        if (fd >= 0)
+            fcntl(fd, F_SETFL, 0);
+        if (fd >= 0 || errno != ENXIO)
+            return fd >= 0 ? fd : -errno;
+        if (tries == 1000 / READER_WAIT_MS)
+            hush_info(rules->log, "%s: waiting for a program to read this pipe", path);
+        poll(NULL, 0, READER_WAIT_MS);
+    }
+    return -ECANCELED;
+}
+
 /* Returns a descriptor, or -EEXIST if the name is taken and must be left alone. */
-static int open_path(struct hush_output_file *file, enum hush_existing existing)
+static int open_path(struct hush_output_file *file, const struct hush_output_rules *rules)
 {
     const int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
     int fd = open(file->path, flags | O_CREAT | O_EXCL, 0666);
@@ -139,7 +175,9 @@ static int open_path(struct hush_output_file *file, enum hush_existing existing)
     if (stat(file->path, &st) < 0) { /* a link to a file that is still to be made */
         fd = open(file->path, flags | O_CREAT, 0666);
         file->created = fd >= 0;
-    } else if (existing == HUSH_EXISTING_REPLACE || (!is_storage(&st) && file->number == 0)) {
+    } else if (S_ISFIFO(st.st_mode) && file->number == 0) {
+        return open_fifo(file->path, flags, rules);
+    } else if (rules->existing == HUSH_EXISTING_REPLACE || (!is_storage(&st) && file->number == 0)) {
         fd = open(file->path, flags);
     } else {
         return -EEXIST;
@@ -151,11 +189,18 @@ static int open_free_name(struct hush_output_file *file, const char *name,
                           const struct hush_output_rules *rules)
 {
     for (file->number = rules->first_number;; file->number++) {
-        int err = set_path(file, name);
-        int fd = err < 0 ? err : open_path(file, rules->existing);
+        int err = hush_output_numbered(file->path, name, file->number);
+        int fd = err < 0 ? err : open_path(file, rules);
         if (fd != -EEXIST || rules->existing != HUSH_EXISTING_RENUMBER)
             return fd;
     }
+}
+
+static void announce_number(const struct hush_output_file *file, const char *name,
+                            const struct hush_output_rules *rules)
+{
+    if (file->number != rules->first_number)
+        hush_info(rules->log, "%s exists, so writing %s", name, file->path);
 }
 
 int hush_output_file_open(struct hush_output_file *file, const char *name,
@@ -185,9 +230,57 @@ int hush_output_file_open(struct hush_output_file *file, const char *name,
         hush_output_file_close(file);
         return hush_output_fail(rules->log, name, -EBUSY);
     }
-    if (file->number != rules->first_number)
-        hush_info(rules->log, "%s exists, so writing %s", name, file->path);
+    announce_number(file, name, rules);
     return 0;
+}
+
+int hush_output_file_stage(struct hush_output_file *file, const char *name,
+                           const struct hush_output_rules *rules)
+{
+    char folder[PATH_MAX];
+    int fd = -1;
+    if (rules->existing == HUSH_EXISTING_RENUMBER && access("/proc/self/fd", X_OK) == 0)
+        fd = open(hush_output_folder(folder, name), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return hush_output_file_open(file, name, rules);
+    *file =
+        (struct hush_output_file){.fd = fd, .regular = true, .opened = true, .begun = true, .nameless = true};
+    snprintf(file->path, PATH_MAX, "%s", name);
+    return 0;
+}
+
+/* Programs that watch the folder hear of a file's closing under the name by which it was opened. */
+static int reopen_by_name(struct hush_output_file *file)
+{
+    int fd = open(file->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0)
+        return -errno;
+    close(file->fd);
+    file->fd = fd;
+    flock(fd, LOCK_EX | LOCK_NB);
+    return lseek(fd, 0, SEEK_END) < 0 ? -errno : 0;
+}
+
+int hush_output_file_publish(struct hush_output_file *file, const char *name,
+                             const struct hush_output_rules *rules)
+{
+    if (!file->nameless)
+        return 0;
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
+    for (file->number = rules->first_number;; file->number++) {
+        int err = hush_output_numbered(file->path, name, file->number);
+        if (err < 0)
+            return err;
+        if (linkat(AT_FDCWD, self, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) == 0)
+            break;
+        if (errno != EEXIST)
+            return -errno;
+    }
+    file->nameless = false;
+    file->created = true;
+    announce_number(file, name, rules);
+    return reopen_by_name(file);
 }
 
 int hush_output_file_begin(struct hush_output_file *file, const struct hush_log *log)

@@ -11,9 +11,10 @@ enum hush_existing { HUSH_EXISTING_REFUSE, HUSH_EXISTING_REPLACE, HUSH_EXISTING_
 
 struct hush_output_rules {
     enum hush_existing existing;
-    unsigned first_number;           /* 0 tries the name itself; then come night-1.mkv, night-2.mkv... */
+    unsigned first_number;           /* 0 tries the name itself; then come night_0001.mkv and so on */
     const struct hush_options *opts; /* names the files that the run reads; only start-up values are used */
     const struct hush_log *log;
+    const atomic_bool *stop; /* ends the wait for a FIFO's reader; may be NULL */
 };
 
 /* A zeroed one can be closed. */
@@ -22,7 +23,7 @@ struct hush_output_file {
     char path[PATH_MAX]; /* the name that it got */
     unsigned number;     /* in that name, or 0 */
     bool regular;        /* it can seek and be synced */
-    bool opened, created, begun;
+    bool opened, created, begun, nameless;
 };
 
 /* What --overwrite, a live source and a resumed run ask for. */
@@ -34,6 +35,15 @@ int hush_output_file_check(const char *name, const struct hush_output_rules *rul
 /* Logs a failure, or that a numbered name was taken. "-" is standard output. A FIFO waits for its reader. */
 int hush_output_file_open(struct hush_output_file *file, const char *name,
                           const struct hush_output_rules *rules);
+
+/* As open, but where a free name will be taken and the file system allows it, the file has no name until it
+ * is published, so that no crash can leave it empty. */
+int hush_output_file_stage(struct hush_output_file *file, const char *name,
+                           const struct hush_output_rules *rules);
+
+/* Names a staged file, if it has no name yet. Returns 0 or a negative errno, unlogged. */
+int hush_output_file_publish(struct hush_output_file *file, const char *name,
+                             const struct hush_output_rules *rules);
 
 /* Call before writing: from here the file stays, and one that is being replaced is emptied. Logs a failure.
  * Further calls do nothing. */
@@ -50,6 +60,12 @@ int hush_output_fail(const struct hush_log *log, const char *path, int err);
 
 /* The cause and remedy that hush_output_fail() gives. */
 const char *hush_output_cause(int err);
+
+/* A name with its number; the name itself for 0. Returns 0 or -ENAMETOOLONG. */
+int hush_output_numbered(char out[PATH_MAX], const char *name, unsigned number);
+
+/* Makes a folder's list of names durable. */
+void hush_output_sync_folder(const char *folder);
 
 /* The folder that holds path: "." for a bare name. Returns out. */
 char *hush_output_folder(char out[PATH_MAX], const char *path);
