@@ -8,14 +8,11 @@
 #include "tests/support/suite.h"
 
 /* The first pixel of a picture. */
-static int read_back(const char *path)
+static int read_back(const char *path, const struct hush_options *opts)
 {
     struct hush_tally tally = {0};
-    struct hush_source_config config = {.name = path,
-                                        .opts = suite_options(""),
-                                        .log = &suite_log,
-                                        .allocator = &hush_heap_allocator,
-                                        .tally = &tally};
+    struct hush_source_config config = {
+        .name = path, .opts = opts, .log = &suite_log, .allocator = &hush_heap_allocator, .tally = &tally};
     struct hush_source *source;
     struct hush_frame *frame;
     REQUIRE(!hush_file_open(&source, &config) && !source->ops->start(source));
@@ -32,13 +29,14 @@ static int read_back(const char *path)
 /* Offers 250 frames whose first pixel is their number, and returns the one that was taken. */
 static int take_still(int (*level)(int frame), int64_t interval_ns)
 {
+    struct hush_options *opts = suite_options("");
     const char *path = suite_path("still.png");
     struct hush_format format = {.width = 32, .height = 32, .depth = 8};
     struct hush_tally tally = {0};
     struct hush_sink_config config = {.names = &path,
                                       .tallies = (struct hush_tally *[]){&tally},
                                       .n_names = 1,
-                                      .opts = suite_options(""),
+                                      .opts = opts,
                                       .log = &suite_log,
                                       .allocator = &hush_heap_allocator,
                                       .stream = {format, {30, 1}, .live = true},
@@ -57,7 +55,9 @@ static int take_still(int (*level)(int frame), int64_t interval_ns)
     CU_ASSERT(!sink->ops->finish(sink) && sink->ops->dispatch(sink) == -ENODATA);
     CU_ASSERT(tally.delivered == 1 && tally.dropped[HUSH_DROP_IDLE] == 249);
     sink->ops->close(sink);
-    return read_back(path);
+    int taken = read_back(path, opts);
+    hush_options_destroy(&opts);
+    return taken;
 }
 
 static int settling(int frame)

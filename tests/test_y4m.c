@@ -1,5 +1,6 @@
 /* Y4M and headerless files, the demo, and the threads behind them, on a clock that the tests drive. */
 #include <fcntl.h>
+#include <glob.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -31,6 +32,14 @@ int64_t hush_clock_wall_ns(void)
     return now_ns;
 }
 
+/* Valid until the next call. */
+static struct hush_options *options(const char *settings)
+{
+    static struct hush_options *opts;
+    hush_options_destroy(&opts);
+    return opts = suite_options(settings);
+}
+
 static void await(int fd)
 {
     REQUIRE(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 600000) == 1);
@@ -49,7 +58,7 @@ static int open_source(struct hush_source **source, const char *name, const char
     memset(&tally, 0, sizeof tally);
     stop = false;
     struct hush_source_config config = {.name = name,
-                                        .opts = suite_options(settings),
+                                        .opts = options(settings),
                                         .log = &suite_log,
                                         .allocator = &hush_heap_allocator,
                                         .tally = &tally,
@@ -266,7 +275,7 @@ static struct hush_sink *open_sink(const char *name, int side, bool live)
     struct hush_sink_config config = {.names = &name,
                                       .tallies = (struct hush_tally *[]){&tally},
                                       .n_names = 1,
-                                      .opts = suite_options(""),
+                                      .opts = options(""),
                                       .log = &suite_log,
                                       .allocator = &hush_heap_allocator,
                                       .stream = {format, {30, 1}, .live = live},
@@ -368,7 +377,11 @@ static void a_file_at_its_size_limit_is_continued(void)
     setrlimit(RLIMIT_FSIZE, &before);
     CU_ASSERT(!err && tally.delivered == 5);
     suite_clear_messages();
-    CU_ASSERT(count_frames(path, "") == 3 && count_frames(suite_path("big_0001.y4m"), "") == 2);
+    glob_t others;
+    REQUIRE(!glob(suite_path("big?*.y4m"), 0, NULL, &others));
+    CU_ASSERT(count_frames(path, "") == 3 && others.gl_pathc == 1 &&
+              count_frames(others.gl_pathv[0], "") == 2);
+    globfree(&others);
     CU_ASSERT(!*suite_messages());
 }
 

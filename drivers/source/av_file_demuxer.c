@@ -5,7 +5,6 @@
 
 #include "drivers/av_common.h"
 #include "isp/base/clock.h"
-#include "isp/base/text.h"
 
 #define CONNECT_NS (5 * HUSH_SECOND)
 /* Long enough for the next key frame, or the next segment of a playlist. */
@@ -69,7 +68,8 @@ static int refuse_url(const struct hush_demuxer *demuxer, int av_error)
     if (av_error == AVERROR_HTTP_UNAUTHORIZED || av_error == AVERROR_HTTP_FORBIDDEN)
         return hush_fail(
             log, -EACCES,
-            "%s: the server refuses access (check the user name and password; write @ in them as %%40)", url);
+            "%s: the server refuses access (check the user name and password; percent-encode odd characters)",
+            url);
     if (av_error == AVERROR_PROTOCOL_NOT_FOUND)
         return hush_fail(log, -EINVAL,
                          "%s: libav has no such protocol (use rtsp://, rtmp://, http:// or the like)", url);
@@ -198,7 +198,7 @@ int hush_demuxer_init(struct hush_demuxer *demuxer, const struct hush_reader *re
     if (av_error < 0)
         return hush_demuxer_refuse(demuxer, av_error);
     const char *kind = demuxer->format->iformat->name;
-    demuxer->pictures = !strcmp(kind, "image2") || hush_text_has_extension(kind, "_pipe");
+    demuxer->pictures = !strcmp(kind, "image2") || strstr(kind, "_pipe");
 
     int err = choose_video(demuxer);
     if (!err && !(demuxer->pictures && demuxer->video && demuxer->video->codecpar->codec_id)) {

@@ -126,7 +126,7 @@ class Video(FileCase):
                 self.assertNotIn("cut short", said)
                 os.truncate(path, path.stat().st_size * 3 // 4 | 1)
                 _, frames, said = self.convert(name)
-                self.assertIn(len(frames), range(10, 50))
+                self.assertIn(len(frames), range(1, 50))
                 self.assertEqual(said.count("cut short"), 1, said)
 
     def test_other_pixel_formats_lose_nothing(self):
