@@ -280,7 +280,7 @@ static void colours_are_the_same_for_every_encoding_and_range(void)
     for (int i = 0; i < 64; i++) {
         char script[128];
         snprintf(script, sizeof script, "flip=manual colour=%s monitor=%s", planes[i & 3],
-                 i & 4 ? "64x720" : "64x48");
+                 i & 4 ? "720x48" : "64x48");
         begin(script, 32, 24);
         struct hush_colour *colour = &rig.config.stream.format.colour;
         colour->full_range = i & 8;
@@ -293,7 +293,7 @@ static void colours_are_the_same_for_every_encoding_and_range(void)
         for (size_t n = 0; n < HUSH_COUNT(colours); n++) {
             submit(colours[n]);
             vblank();
-            uint32_t seen = fake_kms_pixel(32, i & 4 ? 360 : 24);
+            uint32_t seen = fake_kms_pixel(i & 4 ? 360 : 32, 24);
             CHECK(n < 2 ? seen == colours[n] : near(seen, colours[n]), "%s, case %d: %06X for %06X", script,
                   i, seen, colours[n]);
         }

@@ -178,7 +178,8 @@ static int kms_dispatch(struct hush_sink *sink)
      */
     if (!kms->err && (announced || now_ns - kms->looked_ns >= LOOK_INTERVAL_NS)) {
         kms->looked_ns = now_ns;
-        if (hush_kms_output_changed(&kms->output, announced))
+        if (hush_kms_output_changed(&kms->output, false) ||
+            (announced && hush_kms_output_changed(&kms->output, true)))
             lose(kms, "was unplugged or changed");
     }
     bool pending = kms->flipping != NONE || kms->n_waiting;

@@ -130,14 +130,15 @@ static const char *encoding_name(int matrix)
 }
 
 /* The picture's own encoding where the plane offers it; the GPU converts to any other. A plane that cannot
- * be told is taken to follow television's custom for the mode. */
+ * be told gets BT.709, which Rockchip's assume, except in SD television's modes, where Amlogic's pass YUV on
+ * to a screen that expects BT.601. */
 static int choose_colour(struct hush_kms_plane *plane, const struct hush_kms_output *output,
                          const struct hush_colour *wanted)
 {
-    struct hush_colour custom = hush_colour_guess(output->mode.hdisplay, output->mode.vdisplay);
+    bool television = output->mode.hdisplay == 720 && output->mode.vdisplay <= 576;
     plane->colour = *wanted;
-    plane->colour.matrix = custom.matrix;
-    plane->colour.full_range = custom.full_range;
+    plane->colour.matrix = television ? HUSH_MATRIX_BT601 : HUSH_MATRIX_BT709;
+    plane->colour.full_range = false;
     if (plane->properties[ENCODING].id) {
         const int matrices[] = {wanted->matrix, HUSH_MATRIX_BT709, HUSH_MATRIX_BT601, HUSH_MATRIX_BT2020};
         const char *names[HUSH_COUNT(matrices)];

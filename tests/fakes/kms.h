@@ -16,7 +16,7 @@
  *                       overlay that fails every commit
  *   scale=8|N           the most that a plane enlarges or shrinks by; 1 is none
  *   colour=fixed|properties|limited|vendor
- *                       fixed is limited range, BT.709 for HD modes and BT.601 below; properties adds
+ *                       fixed is limited range, BT.601 at 720 columns and otherwise BT.709; properties adds
  *                       COLOR_ENCODING and COLOR_RANGE, limited the same without full range, vendor
  * COLOR_SPACE primary=optional|needed hotplug=announced|silent|stale silent sends no uevent, like vkms; stale
  * changes the record only on a probe, like Jetson master=free|held    whether a desktop has the card

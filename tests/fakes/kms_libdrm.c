@@ -87,7 +87,8 @@ static int open_card(char kind)
     kms_sense(false);
     kms.master = !kms_has("master=held") && !kms_has("library=nvdc");
     kms.atomic = false;
-    return kms_fd = fd;
+    kms_fd = fd;
+    return fd;
 }
 
 EXPORT int open(const char *path, int flags, ...)
@@ -155,7 +156,8 @@ EXPORT int socket(int domain, int type, int protocol)
     if (kms_uevents >= 0)
         close(kms_uevents);
     kms_uevents = ends[1];
-    return listener = ends[0];
+    listener = ends[0];
+    return ends[0];
 }
 
 EXPORT int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)

@@ -94,7 +94,8 @@ def qemu_command(scratch, accel):
         "qemu-system-x86_64", "-accel", accel, "-cpu", "host" if accel == "kvm" else f"qemu64,model-id={model}",
         "-smp", "2", "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
         "-kernel", KERNEL / f"boot/vmlinuz-{release()}", "-initrd", "initrd", "-serial", "file:console.log",
-        "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check",
+        "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
+                   " video=Virtual-1:640x480",  # the first display that a test loads has the size of vivid's frames
         "-virtfs", "local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap",
         "-virtfs", f"local,path={scratch},mount_tag=scratch,security_model=none",
         "-virtfs", f"local,path={programs},mount_tag=programs,security_model=none",
@@ -102,9 +103,10 @@ def qemu_command(scratch, accel):
         "-device", "virtio-serial",
         "-chardev", "file,id=output,path=/dev/stdout", "-device", "virtserialport,nr=1,chardev=output",
         "-chardev", "socket,id=control,path=monitor", "-device", "virtserialport,nr=2,chardev=control",
-        # Two monitors, which stay unseen until the guest loads bochs.
+        # Monitors, which stay unseen until the guest loads bochs or virtio-gpu.
         "-device", "bochs-display,id=large,addr=0x10,xres=1024,yres=768",
         "-device", "bochs-display,id=small,addr=0x11,xres=640,yres=400",
+        "-device", "virtio-gpu-pci,id=twin,addr=0x12,max_outputs=2",
     ]
 
 
