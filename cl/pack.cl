@@ -67,7 +67,7 @@ kernel void pack_planar(SRC(chroma), PORT_DST(u), PORT_DST(v), int4 area, int4 e
 }
 
 kernel void pack_yuyv(SRC(luma), SRC(chroma), PORT_DST(out), int4 area, int4 edge, float4 luma_range,
-                      float4 chroma_range, int chroma_first)
+                      float4 chroma_range, int chroma_first, int width)
 {
     int x = get_global_id(0), y = get_global_id(1);
     if (y >= area.w)
@@ -75,6 +75,11 @@ kernel void pack_yuyv(SRC(luma), SRC(chroma), PORT_DST(out), int4 area, int4 edg
     float4 threshold = thresholds(x, y, edge);
     uchar4 l = convert_uchar4(quantise(read_texel(luma, x, y), luma_range, threshold));
     uchar4 c = convert_uchar4(quantise(read_texel(chroma, x, y), chroma_range, threshold));
+    /* An odd width ends inside a word. */
+    if (width - 4 * x == 1)
+        l.y = (uchar)edge.y;
+    if (width - 4 * x == 3)
+        l.w = (uchar)edge.y;
     uchar4 even = chroma_first ? c : l, odd = chroma_first ? l : c;
     store_word(PASS(out), 2 * x, y, (uchar4)(even.x, odd.x, even.y, odd.y), area, edge);
     store_word(PASS(out), 2 * x + 1, y, (uchar4)(even.z, odd.z, even.w, odd.w), area, edge);

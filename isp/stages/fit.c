@@ -30,12 +30,23 @@ static bool axes_alike(struct hush_axis a, struct hush_axis b)
     return a.count == b.count && fabs(a.first - b.first) + fabs(a.step - b.step) < 1e-9;
 }
 
-static double lanczos(double distance)
+static double lanczos(double distance, int lobes)
 {
     double angle = M_PI * fabs(distance);
-    if (angle >= M_PI * LOBES)
+    if (angle >= M_PI * lobes)
         return 0;
-    return angle < 1e-9 ? 1 : LOBES * sin(angle) * sin(angle / LOBES) / (angle * angle);
+    return angle < 1e-9 ? 1 : lobes * sin(angle) * sin(angle / lobes) / (angle * angle);
+}
+
+/* A pixel is a mean over its area, so smaller pixels would have seen a sharper picture. With step below 1,
+ * this gives most of the difference back. */
+static double tap_weight(double distance, double step)
+{
+    if (step >= 1)
+        return lanczos(distance / step, LOBES);
+    double curvature = 2 * lanczos(distance, LOBES - 1) - lanczos(distance - 0.5, LOBES - 1) -
+                       lanczos(distance + 0.5, LOBES - 1);
+    return lanczos(distance, LOBES) + (1 - step * step) / 8 * curvature;
 }
 
 static int clamp_index(double index, int count)
@@ -44,8 +55,9 @@ static int clamp_index(double index, int count)
 }
 
 /* Fills one output's span, as cl/fit.cl reads it, and its weights. Taps past an edge fall on the edge. */
-static void weigh(int32_t span[4], float *weights, int taps, int count, double centre, double width)
+static void weigh(int32_t span[4], float *weights, int taps, int count, double centre, double step)
 {
+    double width = fmax(step, 1);
     int lowest = (int)floor(centre - LOBES * width) + 1, highest = (int)ceil(centre + LOBES * width) - 1;
     span[0] = clamp_index(taps == 1 ? round(centre) : lowest, count - taps + 1);
     span[1] = clamp_index(floor(centre - width + 1e-6) + 1, count);
@@ -53,11 +65,11 @@ static void weigh(int32_t span[4], float *weights, int taps, int count, double c
     span[3] = count - 1;
     double sum = 0;
     for (int i = lowest; i <= highest; i++)
-        sum += lanczos((i - centre) / width);
+        sum += tap_weight(i - centre, step);
     double gathered = 0;
     for (int i = lowest; i <= highest; i++) {
         int tap = clamp_index(i - span[0], taps);
-        gathered += lanczos((i - centre) / width) / sum;
+        gathered += tap_weight(i - centre, step) / sum;
         if (i == highest || clamp_index(i + 1 - span[0], taps) != tap)
             weights[tap] = (float)gathered, gathered = 0;
     }
@@ -76,7 +88,7 @@ static int init_pass(struct hush_fit_pass *pass, const struct hush_stage_env *en
     if (!err) {
         for (int i = 0; i < to.count; i++)
             weigh(spans[i], weights + i * taps, pass->taps, from.count,
-                  (to.first + i * to.step - from.first) / from.step, width);
+                  (to.first + i * to.step - from.first) / from.step, to.step / from.step);
         pass->spans = hush_gpu_buffer_create(env->arena, count * sizeof *spans, spans);
         pass->weights = hush_gpu_buffer_create(env->arena, count * taps * sizeof *weights, weights);
     }

@@ -21,6 +21,7 @@ struct window {
 
 struct hush_pack {
     struct hush_format format; /* of the frame */
+    int width;                 /* of the place */
     bool rgb;
     struct hush_fit luma_fit, chroma_fit, alpha_fit;
     struct hush_gpu_plane *blank; /* read, with a gain of 0, in place of a plane that the picture lacks */
@@ -177,6 +178,7 @@ int hush_pack_create(struct hush_pack **out, const struct hush_stage_env *env,
     if (!pack)
         return hush_fail_memory(env->log);
     pack->format = *format;
+    pack->width = target->place.width;
     pack->rgb = hush_levels_are_rgb(format);
     pack->luma = window_of(target, 0, env->field);
     pack->chroma = window_of(target, 1, env->field);
@@ -253,7 +255,7 @@ void hush_pack_run(struct hush_pack *pack, const struct hush_job *job, const str
     } else if (is_yuyv(&pack->format)) {
         HUSH_LAUNCH(pack->colour_kernel, nx, ny, luma, chroma, HUSH_PORT(port, 0), area, edge,
                     FLOATS(pack->luma_range), FLOATS(pack->chroma_range),
-                    HUSH_INT(layout == HUSH_LAYOUT_UYVY));
+                    HUSH_INT(layout == HUSH_LAYOUT_UYVY), HUSH_INT(pack->width));
     } else {
         HUSH_LAUNCH(pack->plane_kernel, nx, ny, luma, HUSH_PORT(port, 0), area, edge,
                     FLOATS(pack->luma_range));

@@ -7,13 +7,21 @@ static double sinc(double x)
     return x == 0 ? 1 : sin(M_PI * x) / (M_PI * x);
 }
 
-static double sample(struct image in, int x, int channel, double at, double width)
+static double lanczos(double x, int lobes)
 {
+    return fabs(x) < lobes ? sinc(x) * sinc(x / lobes) : 0;
+}
+
+static double sample(struct image in, int x, int channel, double at, double step)
+{
+    double width = fmax(step, 1), aperture = fmax(1 - step * step, 0) / 8;
     double sum = 0, total = 0, low = INFINITY, high = -INFINITY;
     int first = (int)ceil(at), last = first;
     for (int y = (int)floor(at - 4 * width); y <= at + 4 * width; y++) {
         double distance = fabs(y - at), level = image_get(in, x, y, channel);
-        double weight = distance < 4 * width ? sinc(distance / width) * sinc(distance / width / 4) : 0;
+        double weight = lanczos(distance / width, 4);
+        for (int i = -1; i <= 1; i++)
+            weight += aperture * (i ? -1 : 2) * lanczos(distance + i / 2.0, 3);
         sum += weight * level;
         total += weight;
         if (distance < width - 1e-6) {
@@ -35,7 +43,7 @@ static struct image resample_columns(struct image in, struct ref_axis axis)
 {
     struct image out = image_create(axis.count, in.width, in.channels);
     IMAGE_EACH (out, i, x, c)
-        *image_at(out, i, x, c) = sample(in, x, c, axis.start + i * axis.step, fmax(axis.step, 1));
+        *image_at(out, i, x, c) = sample(in, x, c, axis.start + i * axis.step, axis.step);
     return out;
 }
 
@@ -74,9 +82,11 @@ static struct ref_axis axis_between(const struct hush_format *from, const struct
                              to_step * ratio / from_step};
 }
 
-struct picture ref_fit(struct picture in, const struct hush_format *from, const struct hush_format *to, int field)
+struct picture ref_fit(struct picture in, const struct hush_format *from, const struct hush_format *to,
+                       int field)
 {
-    struct ref_axis x = axis_between(from, to, false, false, field), y = axis_between(from, to, false, true, field);
+    struct ref_axis x = axis_between(from, to, false, false, field),
+                    y = axis_between(from, to, false, true, field);
     struct picture out = {.luma = ref_resample(in.luma, x, y), .alpha = ref_resample(in.alpha, x, y)};
     if (to->chroma != HUSH_CHROMA_GREY)
         out.chroma = ref_resample(in.chroma, axis_between(from, to, true, false, field),

@@ -91,12 +91,11 @@ static void convert(double pixel[3], const struct hush_format *from, const struc
         pixel[U] = 128 + (full ? top : 224) * (b - y) / (2 * (1 - kb));
         pixel[V] = 128 + (full ? top : 224) * (r - y) / (2 * (1 - kr));
     }
-    for (int i = 0; i < 3; i++)
-        pixel[i] = fmin(fmax(pixel[i], 0), top);
 }
 
 /* Chroma has the size of luma. */
-static void convert_planes(struct picture picture, const struct hush_format *from, const struct hush_format *to)
+static void convert_planes(struct picture picture, const struct hush_format *from,
+                           const struct hush_format *to)
 {
     IMAGE_EACH (picture.luma, x, y, c) {
         double *luma = image_at(picture.luma, x, y, c), *chroma = image_at(picture.chroma, x, y, 0);
@@ -168,6 +167,12 @@ static struct picture crop(struct picture picture, const struct hush_format *for
                             image_crop(picture.alpha, luma)};
 }
 
+static void saturate(struct image image, double top)
+{
+    for (size_t i = 0; i < image_size(image); i++)
+        image.data[i] = fmin(fmax(image.data[i], 0), top);
+}
+
 struct picture ref_pack(struct picture picture, const struct hush_format *format,
                         const struct hush_target *target, int field)
 {
@@ -186,11 +191,14 @@ struct picture ref_pack(struct picture picture, const struct hush_format *format
         out.chroma = full.chroma;
     } else if (picture.chroma.data) {
         out.chroma = picture.chroma;
-        convert_planes((struct picture){image_create(out.chroma.width, out.chroma.height, 1), out.chroma, {0}},
-                       &from, &to);
+        convert_planes(
+            (struct picture){image_create(out.chroma.width, out.chroma.height, 1), out.chroma, {0}}, &from,
+            &to);
     }
     IMAGE_EACH (out.alpha, x, y, c)
         *image_at(out.alpha, x, y, c) =
             top_of(&to) * (from.alpha ? fmin(*image_at(picture.alpha, x, y, c) / top_of(&from), 1) : 1);
+    saturate(out.luma, top_of(&to));
+    saturate(out.chroma, top_of(&to));
     return out;
 }

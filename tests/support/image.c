@@ -110,9 +110,10 @@ struct image_error image_compare(struct image got, struct image want)
         double size = isnan(difference) ? INFINITY : fabs(difference);
         if (size > error.max)
             error.max = size, error.x = x, error.y = y;
-        error.bias += difference / count;
+        error.bias += difference;
         error.rms += size * size / count;
     }
+    error.bias /= HUSH_MAX(count, 1);
     error.rms = sqrt(error.rms);
     return error;
 }
