@@ -1,0 +1,181 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "tests/reference/picture.h"
+#include "tests/support/rig.h"
+
+#define WIDTH 160
+#define HEIGHT 96
+
+extern const struct hush_stage hush_stage_change;
+
+struct shot {
+    double gain, offset; /* of the exposure */
+    double sigma;
+    bool coarse; /* grain two pixels wide */
+    struct hush_rect object;
+    double contrast;
+};
+
+static struct image scene, noise;
+
+static void start(struct rig *rig, int width, int height, double sigma)
+{
+    struct hush_format format = picture_format(width, height, HUSH_CHROMA_GREY);
+    format.colour.full_range = true;
+    scene = picture_scene(&format, 0, 0).luma;
+    rig_start(rig, &format);
+    rig_set_measures(rig, (struct hush_measures){.noise_sigma = (float)sigma});
+    REQUIRE(rig_add(rig, &hush_stage_change) == 0);
+    /* Each picture takes its noise from a random part of this, which is much quicker than drawing it anew. */
+    if (!noise.data)
+        image_add_noise(noise = image_create(1024, 512, 1), 1);
+}
+
+static double measure(struct rig *rig, struct image luma)
+{
+    REQUIRE(rig_run(rig, (struct picture){.luma = luma}));
+    return rig_measures(rig).change;
+}
+
+static double shoot(struct rig *rig, struct shot shot)
+{
+    struct image luma = image_copy(scene);
+    int left = (int)(suite_random() % (noise.width - luma.width)), top = (int)(suite_random() % (noise.height - luma.height));
+    IMAGE_EACH (luma, x, y, c) {
+        double *level = image_at(luma, x, y, c);
+        if (x >= shot.object.x && x < shot.object.x + shot.object.width && y >= shot.object.y &&
+            y < shot.object.y + shot.object.height)
+            *level += shot.contrast;
+        *level = shot.gain * *level + shot.offset + shot.sigma * *image_at(noise, left + (x >> shot.coarse), top + (y >> shot.coarse), 0);
+    }
+    double change = measure(rig, luma);
+    image_free(&luma);
+    return change;
+}
+
+static double worst_of(struct rig *rig, int frames, struct shot shot)
+{
+    double worst = 0;
+    for (int n = 0; n < frames; n++)
+        worst = fmax(worst, shoot(rig, shot));
+    return worst;
+}
+
+static const struct shot still = {.gain = 1, .sigma = 10};
+
+static void it_matches_the_reference(void)
+{
+    RIG_EACH_FORM (rig, "record=motion") {
+        for (int i = 0; i < 6; i++) {
+            start(&rig, 48 + 24 * i, 40 + 8 * i, 0.5);
+            struct image second = image_copy(scene);
+            IMAGE_EACH (second, x, y, c)
+                *image_at(second, x, y, c) *= 1 + 0.01 * i;
+            image_fill_rect(second, (struct hush_rect){3 + 9 * i, 7, 16, 16}, 20);
+            CU_ASSERT_EQUAL(measure(&rig, scene), 0);
+            double got = measure(&rig, second), want = ref_first_change(scene, second);
+            CHECK(want > 1 && fabs(got - want) < 0.01, "%s: %g against %g", rig.form, got, want);
+        }
+    }
+}
+
+static void a_still_scene_stays_quiet(void)
+{
+    static const struct hush_size sizes[] = {{1, 1}, {13, 9}, {33, 17}, {WIDTH, HEIGHT}};
+    RIG_EACH_FORM (rig, "record=motion") {
+        for (size_t i = 0; i < 2 * HUSH_COUNT(sizes); i++) {
+            struct shot shot = still;
+            shot.coarse = i & 1;
+            start(&rig, sizes[i / 2].width, sizes[i / 2].height, 10);
+            double worst = worst_of(&rig, 150, shot);
+            CHECK(worst < 0.8, "%s: %.2f in case %zu", rig.form, worst, i);
+        }
+    }
+}
+
+static void a_change_of_exposure_stays_quiet(void)
+{
+    /* The larger gains clip much of the scene. */
+    static const double steps[][2] = {{1.05, 0}, {1.3, 0}, {2, 0}, {1, 0}, {0.25, 0}, {1, 30}, {1, -25}, {4, 0}, {1, 0}};
+    RIG_EACH_FORM (rig, "record=motion") {
+        start(&rig, WIDTH, HEIGHT, 10);
+        struct shot shot = still;
+        worst_of(&rig, 30, shot);
+        for (size_t i = 0; i < HUSH_COUNT(steps); i++) {
+            shot.gain = steps[i][0], shot.offset = steps[i][1];
+            double worst = worst_of(&rig, 45, shot);
+            CHECK(worst < 1, "%s: %.2f after step %zu", rig.form, worst, i);
+        }
+        double worst = 0;
+        for (int n = 0; n < 100; n++) {
+            shot.gain = 1 + 0.006 * n;
+            worst = fmax(worst, shoot(&rig, shot));
+        }
+        CHECK(worst < 1, "%s: %.2f in a fade", rig.form, worst);
+    }
+}
+
+/* How far in a 16x16 object of 15 levels has come when it is noticed; WIDTH if it never is. */
+static double noticed_at(struct rig *rig, int y, double speed, double contrast)
+{
+    start(rig, WIDTH, HEIGHT, 10);
+    CU_ASSERT(worst_of(rig, 20, still) < 1);
+    struct shot shot = still;
+    shot.contrast = contrast;
+    for (int n = 0; n * speed < WIDTH; n++) {
+        shot.object = (struct hush_rect){(int)(n * speed) - 16, y, 16, 16};
+        if (shoot(rig, shot) >= 1)
+            return n * speed;
+    }
+    return WIDTH;
+}
+
+static void a_small_faint_object_is_noticed_as_it_enters(void)
+{
+    RIG_EACH_FORM (rig, "record=motion") {
+        double worst = 0;
+        for (int i = 0; i < 8; i++)
+            worst = fmax(worst, noticed_at(&rig, 36 + i, 0.5 * (1 << i % 4), i & 1 ? 15 : -15));
+        printf("  noticed at most %g pixels in\n", worst);
+        CU_ASSERT(worst <= 16);
+    }
+}
+
+static void a_large_object_is_not_taken_for_exposure(void)
+{
+    RIG_EACH_FORM (rig, "record=motion") {
+        start(&rig, WIDTH, HEIGHT, 10);
+        worst_of(&rig, 20, still);
+        struct shot shot = {1, 0, 10, false, {0, 0, WIDTH / 3, HEIGHT}, -60};
+        CU_ASSERT(shoot(&rig, shot) >= 1);
+        /* Once it has stood for ten seconds it is scenery. */
+        worst_of(&rig, 300, shot);
+        CU_ASSERT(worst_of(&rig, 10, shot) < 1);
+    }
+}
+
+static void region_and_sensitivity_apply(void)
+{
+    RIG_EACH_FORM (rig, "record=motion motion-region=0.5,0.5,0.5,0.5") {
+        CU_ASSERT_EQUAL(noticed_at(&rig, 30, 4, 40), WIDTH);
+        double x = noticed_at(&rig, 60, 4, 40);
+        CHECK(x > WIDTH / 2.0 && x <= WIDTH / 2.0 + 16, "noticed at %g", x);
+        rig.opts->motion_sensitivity = 0.1;
+        CU_ASSERT_EQUAL(noticed_at(&rig, 60, 4, 20), WIDTH);
+    }
+}
+
+static void a_reset_forgets_the_scene(void)
+{
+    RIG_EACH_FORM (rig, "record=motion") {
+        start(&rig, WIDTH, HEIGHT, 10);
+        worst_of(&rig, 5, still);
+        rig_reset(&rig);
+        CU_ASSERT(worst_of(&rig, 5, (struct shot){1, 0, 10, false, {40, 40, 30, 30}, 60}) < 1);
+    }
+}
+
+SUITE(TEST(it_matches_the_reference), TEST(a_still_scene_stays_quiet), TEST(a_change_of_exposure_stays_quiet),
+      TEST(a_small_faint_object_is_noticed_as_it_enters), TEST(a_large_object_is_not_taken_for_exposure),
+      TEST(region_and_sensitivity_apply), TEST(a_reset_forgets_the_scene))
