@@ -56,7 +56,7 @@ INLINE float8 noise_features(NOISE(noise), float level, float extra)
 /* Networks are dense layers with ReLU between them. A layer's weights are a row for each input, then the
  * biases. The loops are unrolled so that the weights become part of the code, and cost no loads. */
 #define WEIGHTS(name) constant float8 name[]
-#define ROW(...) (float8)(__VA_ARGS__)
+#define ROW(a, b, c, d, e, f, g, h) (float8)(a, b, c, d, e, f, g, h)
 #define UNITS(n)                                                                                             \
     union {                                                                                                  \
         float8 v[(n) / 8];                                                                                   \

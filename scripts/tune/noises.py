@@ -40,7 +40,8 @@ def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
     square, cross = [[1.0, 2, 1], [2, 4, 2], [1, 2, 1]], [[0.0, 1, 0], [1, 4, 1], [0, 1, 0]]
     noise = F.conv2d(F.pad(noise, (1,) * 4, mode="reflect"), torch.tensor([square, cross, square])[:, None] / 4, groups=3)
     if harsh:
-        noise = torch.lerp(noise, blur(noise, rng.uniform(0.7, 1.6)) * 1.6, rng.uniform(0.2, 0.9))
+        noise = torch.lerp(noise, blur(noise, rng.uniform(0.7, 1.6)) * 1.6, rng.uniform(0, 0.9))
+        noise *= torch.exp(grain((1, 1, *noise.shape[2:]), 16) * rng.uniform(0, 0.25))
     linear = linear + noise
     noisy = torch.where(linear < 0.018, 4.5 * linear, 1.099 * linear.clamp(min=0.018) ** 0.45 - 0.099)
     return split(scene[:, :3] + torch.einsum("ij,fjyx->fiyx", matrix, (noisy.clamp(0, 1) if harsh else noisy) - coded))
@@ -67,14 +68,18 @@ def code(rng: Random, noisy: Planes, step: float, predicted: bool) -> Planes:
     frequency = grid(8, 8).sum(-1).flatten()
     steps = step * (1 + frequency * (rng.choice((0, 0.1)) if predicted else rng.uniform(0.12, 0.4)))
     rounding = rng.uniform(0.2, 0.4) if predicted else rng.uniform(0.37, 0.5)
+    wander = rng.choice((0, rng.uniform(0, 0.5)))  # of the step, from block to block
+    memory = torch.where(frequency < rng.choice((15, 15, 4)), 1, 0.5)  # prediction may blur
     result = []
     for plane in noisy:
-        frames = list((to_tiles(plane.clamp(0, 255), 8) @ dct_matrix().T / steps).split(1 if predicted else len(plane)))
-        last = torch.zeros(())
-        for i, frame in enumerate(frames):
-            change = frame - last
-            frames[i] = last = last + change.sign() * (change.abs() + rounding).floor()
-        result.append(from_tiles(torch.cat(frames) * steps @ dct_matrix(), 8))
+        spectra = to_tiles(plane.clamp(0, 255), 8) @ dct_matrix().T
+        sizes = steps * torch.exp(torch.randn(*spectra.shape[:4], 1) * wander)
+        sizes[..., 0] = sizes[..., 0].clamp(max=12)  # codecs predict a block's mean well
+        coded = [torch.zeros(())]
+        for frame, size in zip(*(t.split(1 if predicted else len(plane)) for t in (spectra, sizes))):
+            change = frame - coded[-1] * memory
+            coded.append(frame - change + change.sign() * (change.abs() / size + rounding).floor() * size)
+        result.append(from_tiles(torch.cat(coded[1:]) @ dct_matrix(), 8))
     return result[0], result[1]
 
 
@@ -84,20 +89,20 @@ def add_noise(rng: Random, scene: Tensor, gain: float) -> Planes:
     kind = rng.random()
     if kind < 0.08:
         return clean
-    if kind < 0.38:
+    if kind < 0.36:
         sigma = gain * (spread(rng, 4, 30) if rng.random() < 0.85 else spread(rng, 1, 45))
         share = rng.choice((1, 1, 1, 1, 0.5, 0))
         return clean[0] + sigma * torch.randn_like(clean[0]), clean[1] + sigma * share * torch.randn_like(clean[1])
-    if kind < 0.72:
+    if kind < 0.68:
         level = gain**2 * spread(rng, 0.001, 0.03)
         noisy = sensor(rng, scene, level, False)
-        if kind < 0.57:
+        if kind < 0.54:
             return noisy
-        return code(rng, noisy, (level / 0.008) ** 0.5 * spread(rng, 3, 12), kind > 0.67)
-    if kind < 0.85:
-        level = gain**2 * spread(rng, 0.003, 0.06)
+        return code(rng, noisy, (level / 0.008) ** 0.5 * spread(rng, 3, 12), kind > 0.63)
+    if kind < 0.87:
+        level = gain**2 * spread(rng, 0.004, 0.08)
         noisy = sensor(rng, scene, level, True)
-        return code(rng, noisy, level**0.5 * spread(rng, 30, 140), rng.random() < 0.6) if kind < 0.81 else noisy
+        return code(rng, noisy, level**0.5 * spread(rng, 50, 260), rng.random() < 0.5) if kind < 0.83 else noisy
     sigma = gain * spread(rng, 2, 18)
     noisy = unusual(rng, clean, sigma)
     return code(rng, noisy, sigma * spread(rng, 0.7, 2.5), True) if kind > 0.97 else noisy

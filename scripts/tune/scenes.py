@@ -110,7 +110,7 @@ def lights(rng: Random) -> Tensor:
 def relight(rng: Random, scene: Tensor) -> Tensor:
     """A dark scene, a slow fade, a flicker or a step of exposure, now and then."""
     black, t = torch.tensor([16.0, 128, 128]).view(1, 3, 1, 1), torch.arange(FRAMES).view(-1, 1, 1, 1)
-    gain = torch.ones(t.shape) * (rng.uniform(0.25, 0.8) if rng.random() < 0.2 else rng.uniform(0.85, 1.05))
+    gain = torch.ones(t.shape) * (rng.uniform(0.25, 0.8) if rng.random() < 0.25 else rng.uniform(0.85, 1.05))
     kind = rng.random()
     if kind < 0.04:
         gain *= 1 + torch.randn(t.shape) * spread(rng, 0.003, 0.04)
