@@ -26,7 +26,7 @@ static const struct hush_stage *const stages[] = {
 #if __has_include("isp/stages/orient.c")
     &hush_stage_orient,
 #endif
-#if __has_include("isp/stages/compare.c")
+#if 1
     &hush_stage_original,
 #endif
 #if __has_include("isp/stages/noise.c")

@@ -152,8 +152,7 @@ static void reopen_displays(struct hush *hush, bool again)
             hush_pipeline_open_output(hush, output))
             continue;
         hush_relay_set(&output->relay, HUSH_RELAY_SOFTEN);
-        hush_info(hush->log, "display: connected, at %dx%d", output->sink->target.format.width,
-                  output->sink->target.format.height);
+        hush_info(hush->log, "display: connected");
     }
 }
 

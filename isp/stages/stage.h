@@ -11,6 +11,7 @@ struct hush_picture {
     struct hush_gpu_plane *luma, *chroma, *alpha;
 };
 
+struct hush_sharpen;
 struct hush_denoise; /* what the noise, motion, temporal and NL-means stages hand to each other */
 
 /* One picture on its way through the chain. A stage only reads the planes that it finds here, and replaces
@@ -31,6 +32,8 @@ struct hush_job {
     /* Set by the raw front end after such a change: multiplying the history's luma (less black) and chroma
      * (less neutral) by this matches it to the picture. Otherwise 1. */
     float history_gain;
+    /* Sharpening that picture's luma still awaits, or NULL: pack does it while it stores, which saves a pass. */
+    struct hush_sharpen *sharpen;
     int compare_columns; /* on the left, which show the original and must not be sharpened */
     bool dither;         /* when rounding to an output's depth */
 };

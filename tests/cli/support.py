@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HUSH_BUILD", ROOT / "build")).resolve()
 HUSHCAM = BUILD / "hushcam"
 PLAIN = ("--temporal", "0", "--nlm", "0", "--sharpen", "0")  # pixels pass unchanged
-PATIENCE = 600  # seconds; only a hang takes this long
+PATIENCE = 300  # seconds; only a hang takes this long
 
 
 def built_with(library):

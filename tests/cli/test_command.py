@@ -150,7 +150,7 @@ class Running(Case):
 
     def test_no_platform_gives_this_boards_advice(self):
         os.mkdir(self.folder / "vendors")
-        self.refused(*SMALL, "-o", "a.y4m", "--board", "rk3588", "--device", "cpu", saying="libmali",
+        self.refused(*SMALL, "-o", "a.y4m", "--board", "rk3588",  saying="libmali",
                      env={"OCL_ICD_VENDORS": str(self.folder / "vendors")})
 
 
