@@ -51,9 +51,9 @@ static int64_t seek_input(void *opaque, int64_t offset, int whence)
     if (whence & AVSEEK_SIZE)
         return input->size;
     whence &= ~AVSEEK_FORCE;
-    offset = av_sat_add64(offset, whence == SEEK_END   ? input->size
-                                  : whence == SEEK_CUR ? input->position
-                                                       : 0);
+    int64_t base = whence == SEEK_END ? input->size : whence == SEEK_CUR ? input->position : 0;
+    if (__builtin_add_overflow(base, offset, &offset))
+        return AVERROR(EINVAL);
     int err = hush_input_seek(input, offset);
     return err < 0 ? err : offset;
 }
@@ -260,8 +260,8 @@ int hush_demuxer_read(struct hush_demuxer *demuxer, AVPacket *packet)
         const AVStream *stream = demuxer->format->streams[packet->stream_index];
         int64_t time = packet->pts != AV_NOPTS_VALUE ? packet->pts : packet->dts;
         if (time != AV_NOPTS_VALUE)
-            demuxer->end_ns =
-                HUSH_MAX(demuxer->end_ns, hush_demuxer_ns(stream, av_sat_add64(time, packet->duration)));
+            demuxer->end_ns = HUSH_MAX(demuxer->end_ns, hush_demuxer_ns(stream, time) +
+                                                            hush_demuxer_ns(stream, packet->duration));
         demuxer->cut = packet->flags & AV_PKT_FLAG_CORRUPT && !demuxer->pictures;
         if (stream == demuxer->video && packet->size)
             return 0;
