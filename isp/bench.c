@@ -41,15 +41,11 @@ static int keep_frame(struct rig *rig, const struct hush_frame *from, const stru
     struct hush_frame *to = &rig->frames[rig->n_clip];
     if (hush_frame_init(to, format, hush_gpu_allocator(rig->gpu)))
         return hush_fail_memory(&rig->opts->log);
-    for (int plane = 0; plane < hush_format_planes(format); plane++) {
-        for (int y = 0; y < hush_format_rows(format, plane); y++) {
-            if (format->layout != from->format.layout)
-                expose_row(hush_frame_row(to, plane, y), hush_frame_row(from, plane, y), format);
-            else
-                memcpy(hush_frame_row(to, plane, y), hush_frame_row(from, plane, y),
-                       hush_format_row_bytes(format, plane));
-        }
-    }
+    if (format->layout == from->format.layout)
+        hush_frame_copy(to, from);
+    else
+        for (int y = 0; y < format->height; y++)
+            expose_row(hush_frame_row(to, 0, y), hush_frame_row(from, 0, y), format);
     int err = hush_gpu_port_create(&rig->ports[rig->n_clip], rig->gpu, to, HUSH_PORT_IN);
     if (!err)
         hush_gpu_port_begin(rig->ports[rig->n_clip++]);

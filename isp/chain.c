@@ -1,6 +1,5 @@
 #include "isp/chain.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #if __has_include("isp/dark_frame.h")
@@ -116,18 +115,6 @@ int hush_chain_delay(const struct hush_chain *chain)
     return (int)(4 * chain->config.opts->gauss[2] + 0.5);
 }
 
-static struct hush_size scaled_size(const struct hush_chain_config *config)
-{
-    const struct hush_scale *scale = &config->opts->scale;
-    if (scale->size.width)
-        return scale->size;
-    double factor = scale->factor > 0 ? scale->factor : 1;
-    int width = (int)fmax(1, round(config->source.width * factor));
-    int height = (int)fmax(1, round(config->source.height * factor));
-    return config->opts->quarter_turns % 2 ? (struct hush_size){height, width}
-                                           : (struct hush_size){width, height};
-}
-
 static int field_height(int height, int field)
 {
     return field < 0 ? height : (height + 1 - field) / 2;
@@ -186,7 +173,8 @@ static int open_lane(struct hush_chain *chain, struct lane *lane, int field, str
 int hush_chain_create(struct hush_chain **out, const struct hush_chain_config *config)
 {
     *out = NULL;
-    struct hush_size scaled = scaled_size(config);
+    struct hush_size scaled = {config->source.width, config->source.height};
+    hush_options_output_size(config->opts, &scaled.width, &scaled.height);
     if (scaled.width > HUSH_MAX_SIDE || scaled.height > HUSH_MAX_SIDE)
         return hush_fail(&config->opts->log, -EFBIG,
                          "--scale would give %dx%d, past the limit of %dx%d (use a smaller factor)",

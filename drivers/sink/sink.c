@@ -36,6 +36,8 @@ int hush_sink_open(struct hush_sink **out, enum hush_sink_kind kind, const struc
     switch (kind) {
     case HUSH_SINK_Y4M:
         return hush_y4m_sink_open(out, config);
+    case HUSH_SINK_FUNCTION:
+        return hush_function_sink_open(out, config);
 #if HUSH_HAVE_LIBDRM
     case HUSH_SINK_DISPLAY:
         return hush_kms_open(out, config);

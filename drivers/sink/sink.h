@@ -75,7 +75,8 @@ enum hush_sink_kind {
     HUSH_SINK_RECORDER,
     HUSH_SINK_Y4M,
     HUSH_SINK_PICTURE,
-    HUSH_SINK_V4L2
+    HUSH_SINK_V4L2,
+    HUSH_SINK_FUNCTION,
 };
 
 /* The kind that an --output name asks for, or a logged error. */
@@ -86,6 +87,7 @@ int hush_sink_open(struct hush_sink **out, enum hush_sink_kind kind, const struc
 void hush_sink_close(struct hush_sink **sink);
 
 /* The drivers. */
+int hush_function_sink_open(struct hush_sink **out, const struct hush_sink_config *config);
 int hush_kms_open(struct hush_sink **out, const struct hush_sink_config *config);
 int hush_recorder_open(struct hush_sink **out, const struct hush_sink_config *config);
 int hush_y4m_sink_open(struct hush_sink **out, const struct hush_sink_config *config);

@@ -44,3 +44,11 @@ void hush_frame_finish(struct hush_frame *frame, const struct hush_allocator *al
         allocator->free(allocator->opaque, frame->memories[0].data);
     frame->n_memories = 0;
 }
+
+void hush_frame_copy(struct hush_frame *to, const struct hush_frame *from)
+{
+    for (int plane = 0; plane < hush_format_planes(&to->format); plane++)
+        for (int y = 0; y < hush_format_rows(&to->format, plane); y++)
+            memcpy(hush_frame_row(to, plane, y), hush_frame_row(from, plane, y),
+                   hush_format_row_bytes(&to->format, plane));
+}

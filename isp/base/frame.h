@@ -58,6 +58,9 @@ int hush_frame_init(struct hush_frame *frame, const struct hush_format *format,
                     const struct hush_allocator *allocator);
 void hush_frame_finish(struct hush_frame *frame, const struct hush_allocator *allocator);
 
+/* Copies the pixels between two frames of one format. */
+void hush_frame_copy(struct hush_frame *to, const struct hush_frame *from);
+
 /* A run of frames: what a source offers, and, once the chain has changed the format, what sinks are given. */
 struct hush_stream {
     struct hush_format format;

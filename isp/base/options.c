@@ -1,85 +1,13 @@
 #include "isp/base/options.h"
 
-#include <ctype.h>
+#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "isp/base/config.h"
 #include "isp/base/option_value.h"
-
-enum {
-    LIVE = HUSH_OPTION_LIVE,
-    AUTO = HUSH_OPTION_AUTO,
-    CHAIN = HUSH_OPTION_CHAIN,
-    BOARD = HUSH_OPTION_BOARD
-};
-
-const struct hush_option hush_option_table[HUSH_N_OPTIONS] = {
-#define GROUP(title)
-#define OPTION(name, letter, field, type, ...)                                                               \
-    {name,                                                                                                   \
-     letter,                                                                                                 \
-     HUSH_TYPE_##type,                                                                                       \
-     offsetof(struct hush_options, field),                                                                   \
-     sizeof((struct hush_options){0}.field),                                                                 \
-     __VA_ARGS__},
-#include "isp/options.def"
-#undef OPTION
-#undef GROUP
-};
-
-const char *hush_option_group(const struct hush_option *row)
-{
-    /* Each title is followed by a NULL for each of its rows. */
-    static const char *const outline[] = {
-#define GROUP(title) title,
-#define OPTION(...) NULL,
-#include "isp/options.def"
-#undef OPTION
-#undef GROUP
-    };
-    const struct hush_option *at = hush_option_table;
-    for (size_t i = 1; i < HUSH_COUNT(outline); i++)
-        if (!outline[i] && at++ == row)
-            return outline[i - 1];
-    return NULL;
-}
-
-/* How many letters of a row's name a typed name shares from the start. */
-static size_t shared_letters(const char *typed, const char *name)
-{
-    size_t n = 0;
-    while (name[n] && (typed[n] == '_' ? '-' : tolower((unsigned char)typed[n])) == name[n])
-        n++;
-    return n;
-}
-
-const struct hush_option *hush_option_find(const char *name)
-{
-    for (const struct hush_option *row = hush_option_table; row < hush_option_table + HUSH_N_OPTIONS; row++) {
-        size_t n = shared_letters(name, row->name);
-        if (!name[n] && !row->name[n])
-            return row;
-    }
-    return NULL;
-}
-
-static int refuse_name(const struct hush_options *opts, const char *name, const char *where)
-{
-    const char *nearest = NULL;
-    size_t most = 2;
-    for (const struct hush_option *row = hush_option_table; row < hush_option_table + HUSH_N_OPTIONS; row++) {
-        size_t n = shared_letters(name, row->name);
-        if (n > most)
-            most = n, nearest = row->name;
-    }
-    if (nearest)
-        return hush_fail(&opts->log, -EINVAL,
-                         "%sunknown option '%s' (did you mean '%s'? `hushcam --help` lists them)", where,
-                         name, nearest);
-    return hush_fail(&opts->log, -EINVAL, "%sunknown option '%s' (`hushcam --help` lists them)", where, name);
-}
 
 static bool holds_text(const struct hush_option *row)
 {
@@ -158,7 +86,7 @@ int hush_options_assign(struct hush_options *opts, const char *name, const char 
 {
     const struct hush_option *row = hush_option_find(name);
     if (!row)
-        return refuse_name(opts, name, where);
+        return hush_option_refuse(&opts->log, name, where);
     double parsed[9] = {0};
     if (!hush_option_parse(row, value, parsed)) {
         char accepts[160];
@@ -204,6 +132,31 @@ void hush_options_set_log(struct hush_options *opts, hush_log_fn *fn, void *opaq
 {
     opts->log.fn = fn;
     opts->log.opaque = opaque;
+}
+
+int hush_options_on_frame(struct hush_options *opts, const char *format, hush_frame_fn *fn, void *opaque)
+{
+    struct hush_format known = {0};
+    uint32_t fourcc = format ? hush_fourcc_parse(format) : 0;
+    if (!hush_format_from_fourcc(&known, fourcc) || known.layout == HUSH_LAYOUT_RAW)
+        return hush_fail(&opts->log, -EINVAL,
+                         "frames cannot be given as '%s' (ask for NV12, YU12, YUYV, GREY, RGB3 or BGR3)",
+                         format ? format : "");
+    opts->on_frame.fn = fn;
+    opts->on_frame.opaque = opaque;
+    opts->on_frame.fourcc = fourcc;
+    return 0;
+}
+
+void hush_options_output_size(const struct hush_options *opts, int *width, int *height)
+{
+    double factor = opts->scale.factor > 0 ? opts->scale.factor : 1;
+    int across = opts->quarter_turns % 2 ? *height : *width,
+        down = opts->quarter_turns % 2 ? *width : *height;
+    *width =
+        opts->scale.size.width ? opts->scale.size.width : (int)fmin(fmax(1, round(across * factor)), INT_MAX);
+    *height =
+        opts->scale.size.width ? opts->scale.size.height : (int)fmin(fmax(1, round(down * factor)), INT_MAX);
 }
 
 int hush_options_create(struct hush_options **out)

@@ -103,6 +103,11 @@ struct hush_options { // NOLINT(clang-analyzer-optin.performance.Padding): field
 #undef OPTION
     uint8_t ranks[HUSH_N_OPTIONS];
     struct hush_log log;
+    struct {
+        hush_frame_fn *fn;
+        void *opaque;
+        uint32_t fourcc;
+    } on_frame;
 };
 #undef GROUP
 
@@ -128,6 +133,9 @@ const char *hush_option_group(const struct hush_option *row);
 
 /* Finds a row by name in any letter case, with '_' for '-' too. */
 const struct hush_option *hush_option_find(const char *name);
+
+/* Logs that there is no such option, with the nearest name. */
+int hush_option_refuse(const struct hush_log *log, const char *name, const char *where);
 
 /* Sets an option at a rank. where, such as "night.conf:3: " or "", opens any message. */
 int hush_options_assign(struct hush_options *opts, const char *name, const char *value, enum hush_rank rank,

@@ -167,6 +167,13 @@ static int set_one(struct hush *hush, struct hush_options *opts, const char *wor
     return hush_options_set_live(opts, name, value);
 }
 
+int hush_set(struct hush *hush, const char *name, const char *value)
+{
+    const struct hush_option *row = hush_option_find(name);
+    return row && row->type == HUSH_TYPE_PAIRS ? set_control(hush, value, hush->log)
+                                               : hush_options_set_live(hush->opts, name, value);
+}
+
 /* A request with any bad option changes nothing. */
 static int set_all(struct hush *hush, const struct hush_request *request, const struct hush_log *log)
 {

@@ -44,7 +44,7 @@ static int plan_files(struct hush *hush)
     if (!recorder && (HUSH_GIVEN(opts, segment_s) || opts->record != HUSH_RECORD_ALWAYS))
         return hush_fail(hush->log, -EDOM,
                          "--segment and --record need a recording (add -o with a .mkv, .mp4 or .ts name)");
-    return 0;
+    return opts->on_frame.fn ? add_output(hush, HUSH_SINK_FUNCTION, "function") : 0;
 }
 
 static int plan_display(struct hush *hush)
