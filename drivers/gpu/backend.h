@@ -73,6 +73,8 @@ struct hush_gpu_dispatch {
 
 struct hush_gpu_bell;
 
+/* A backend without images has no view(), one whose shared memory is all coherent no hand_over(), and one
+ * whose functions belong to their programs no forget(). */
 struct hush_gpu_backend {
     int (*list)(struct hush_gpu_device *devices, int max);
     /* Sets gpu->state and what gpu says of the device. close() follows even a failure. */

@@ -7,7 +7,7 @@
 
 #define MAX_DEVICES 32
 
-static const struct hush_gpu_backend *const backends[] = {&hush_opencl_backend};
+static const struct hush_gpu_backend *const backends[] = {&hush_opencl_backend, &hush_cuda_backend};
 
 int hush_gpu_list(struct hush_gpu_info *infos, int max)
 {
@@ -33,7 +33,7 @@ static bool matches(const struct hush_gpu_device *device, int index, const char 
     if (is(wanted, "cpu"))
         return device->info.cpu;
     if (is(wanted, "cuda"))
-        return device->backend != &hush_opencl_backend;
+        return device->backend == &hush_cuda_backend;
     /* A longer number, such as 610, is part of a name. */
     if (strlen(wanted) <= 2 && wanted[strspn(wanted, "0123456789")] == '\0')
         return strtol(wanted, NULL, 10) == index;

@@ -104,7 +104,7 @@ void hush_gpu_kernels_destroy(struct hush_gpu_arena *arena)
         struct hush_gpu_kernel *kernel = arena->kernels;
         arena->kernels = kernel->next;
         for (int i = 0; i < HUSH_PORT_FORMS; i++)
-            if (kernel->functions[i].handle && !arena->gpu->abandoned)
+            if (kernel->functions[i].handle && arena->gpu->backend->forget && !arena->gpu->abandoned)
                 arena->gpu->backend->forget(arena->gpu, &kernel->functions[i]);
         free(kernel);
     }

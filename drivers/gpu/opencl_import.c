@@ -176,7 +176,7 @@ int hush_opencl_hand_over(struct hush_gpu *gpu, const struct hush_gpu_memory *me
             gpu, (to_device ? cl->acquire : cl->release)(cl->queue, 1, &handle, 0, NULL, NULL),
             to_device ? "acquiring a dma-buf" : "releasing a dma-buf");
     /* Reading or writing a buffer at its own host pointer synchronises the two, and moves nothing. */
-    if (memory->origin != HUSH_ORIGIN_HOST || to_device != (direction == HUSH_PORT_IN))
+    if (to_device != (direction == HUSH_PORT_IN))
         return 0;
     return to_device ? hush_opencl_upload(gpu, memory, memory->host, memory->row_bytes)
                      : hush_opencl_download(gpu, memory, memory->host, memory->row_bytes);

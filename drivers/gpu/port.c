@@ -257,7 +257,8 @@ static int hand_over(const struct hush_gpu_port *port, bool to_device)
         return to_device == (port->direction == HUSH_PORT_IN) ? transfer(port, to_device) : 0;
     int err = 0;
     for (int i = 0; i < port->frame->n_memories && err == 0; i++)
-        err = port->gpu->backend->hand_over(port->gpu, &port->wholes[i], port->direction, to_device);
+        if (port->wholes[i].origin != HUSH_ORIGIN_COHERENT)
+            err = port->gpu->backend->hand_over(port->gpu, &port->wholes[i], port->direction, to_device);
     return err;
 }
 
