@@ -1,0 +1,176 @@
+/* One work-group turns the survey into this frame's alignment, brightness and white balance.
+ *
+ * A spot's tint is the pair of gains, in stops, that would make it grey. A large object must count for little
+ * more than a small one, so spots of one tint share a vote, and a spot that looks like its neighbours has
+ * little say. Nor has a tint that no lamp gives. The weighted root mean square of the channels is a first
+ * estimate, which mean shift then moves to the nearest cluster of tints: the scene's grey things. */
+#include "bayer.h"
+#include "measures.h"
+#include "plane.h"
+
+#define BINS 32
+#define BINS_PER_STOP 6.0f
+#define FIRST_BIN_STOPS (-2.0f)
+#define SHARING 0.8f /* n spots of one tint each weigh n to the minus this */
+#define COUNT_UNIT 64.0f
+#define DARKEST 0.001f   /* of full scale: a spot with less of any colour has no tint */
+#define FLAT_WEIGHT 0.1f /* of a spot within FLAT_STOPS of its neighbours; EDGE_STOPS more add 1 */
+#define FLAT_STOPS 0.06f
+#define EDGE_STOPS 0.3f
+#define UNEVEN 0.04f     /* a spot this uneven counts half, since it may mix two tints */
+#define FIRST_REACH 0.3f /* of the mean shift, in stops */
+#define SHIFTS 5
+#define SMOOTHING 0.08f /* the share of each frame in the estimate */
+#define MY_SPOTS                                                                                             \
+    _Pragma("unroll 4") for (int k = 0, i = get_local_id(0); k < HUSH_SPOTS / HUSH_BALANCE_GROUP;            \
+                             k++, i += HUSH_BALANCE_GROUP)
+
+struct votes {
+    float2 tints[HUSH_SPOTS];
+    float green_stops[HUSH_SPOTS], weights[HUSH_SPOTS];
+    int counts[BINS * BINS];
+};
+
+INLINE float4 group_sum(local float4 *parts, float4 mine)
+{
+    parts[get_local_id(0)] = mine;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    float4 sum = 0.0f;
+#pragma unroll 8
+    for (int i = 0; i < HUSH_BALANCE_GROUP; i++)
+        sum += parts[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return sum;
+}
+
+/* 1 for the tints of lamps and daylight on ordinary sensors, and for a balanced picture; down to 0.01. */
+INLINE float plausibility(float2 tint)
+{
+    float2 beyond = tint - clamp(tint, -0.3f, 1.7f);
+    float green = fmax(tint.x + tint.y - 2.7f, 0.0f);
+    return 0.01f + 0.99f * native_exp2(-8.0f * (dot(beyond, beyond) + green * green));
+}
+
+INLINE int bin_of(float2 tint)
+{
+    int2 bin = convert_int2(clamp((tint - FIRST_BIN_STOPS) * BINS_PER_STOP, 0.0f, BINS - 1.0f));
+    return bin.y * BINS + bin.x;
+}
+
+/* The largest difference of any colour between two spots, in stops. */
+INLINE float contrast(local const struct votes *votes, int a, int b)
+{
+    float green = votes->green_stops[a] - votes->green_stops[b];
+    float2 others = fabs(green - votes->tints[a] + votes->tints[b]);
+    return fmax(fabs(green), fmax(others.x, others.y));
+}
+
+INLINE void count_votes(local struct votes *votes)
+{
+    MY_SPOTS
+    {
+        int right = i % HUSH_SPOTS_X + 1 < HUSH_SPOTS_X ? i + 1 : i;
+        int below = i + HUSH_SPOTS_X < HUSH_SPOTS ? i + HUSH_SPOTS_X : i;
+        float edge = fmax(contrast(votes, i, right), contrast(votes, i, below));
+        votes->weights[i] *= FLAT_WEIGHT + clamp((edge - FLAT_STOPS) / EDGE_STOPS, 0.0f, 1.0f);
+    }
+    MY_SPOTS atomic_add(&votes->counts[bin_of(votes->tints[i])], (int)(COUNT_UNIT * votes->weights[i]));
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* Returns the light's tint, and in z the votes' weight. */
+INLINE float4 estimate(local struct votes *votes, local float4 *parts)
+{
+    float4 sum = 0.0f;
+    MY_SPOTS
+    {
+        float2 tint = votes->tints[i], squares = native_exp2(-2.0f * tint);
+        float crowd = 1.0f + votes->counts[bin_of(tint)] * (1.0f / COUNT_UNIT);
+        float green = native_exp2(votes->green_stops[i]);
+        float weight =
+            votes->weights[i] * green * plausibility(tint) * native_exp2(-SHARING * native_log2(crowd));
+        sum += weight * (float4)(green * squares.x, green, green * squares.y, 1.0f);
+        votes->weights[i] = weight;
+    }
+    float4 total = group_sum(parts, sum);
+    float2 centre = 0.5f * native_log2(fmax(total.yy, 1e-20f) / fmax(total.xz, 1e-20f));
+
+    float reach = FIRST_REACH, anchor = 1e-4f * total.w + 1e-20f;
+#pragma unroll 1
+    for (int n = 0; n < SHIFTS; n++, reach *= 0.7f) {
+        float rate = -0.5f * M_LOG2E_F / (reach * reach);
+        sum = 0.0f;
+        MY_SPOTS
+        {
+            float2 away = votes->tints[i] - centre;
+            sum += votes->weights[i] * native_exp2(rate * dot(away, away)) * (float4)(away, 1.0f, 0.0f);
+        }
+        sum = group_sum(parts, sum);
+        centre += sum.xy / (sum.z + anchor);
+    }
+    return (float4)(centre, total.w, 0.0f);
+}
+
+/* Returns the gains of red and blue. A frame that one strong colour fills barely moves them. */
+INLINE float2 follow(global struct hush_bayer_state *state, float4 light)
+{
+    float2 stops = (float2)(state->log_gains[0], state->log_gains[1]);
+    if (light.z > 0.0f) {
+        int n = state->estimates;
+        float share = n ? fmax(SMOOTHING, 1.0f / (n + 1)) * plausibility(light.xy) : 1.0f;
+        stops += share * (clamp(light.xy, -1.0f, 2.5f) - stops);
+        state->log_gains[0] = stops.x, state->log_gains[1] = stops.y;
+        state->estimates = min(n + 1, 1000);
+    }
+    return native_exp2(stops);
+}
+
+/* alignment: the shift of high-aligned words, whether to detect it, and whether to assume it otherwise.
+ * sensor: black, full scale. manual: the gains of red and blue, or negative. */
+kernel __attribute__((reqd_work_group_size(HUSH_BALANCE_GROUP, 1, 1))) void
+bayer_balance(global const struct hush_bayer_spot *restrict spots,
+              global struct hush_bayer_state *restrict state, global struct hush_measures *restrict measures,
+              int4 alignment, float4 sensor, float4 manual)
+{
+    local struct votes votes;
+    local float4 parts[HUSH_BALANCE_GROUP];
+    for (int i = get_local_id(0); i < BINS * BINS; i += HUSH_BALANCE_GROUP)
+        votes.counts[i] = 0;
+
+    int leaning = state->leaning;
+    float4 sum = 0.0f;
+    MY_SPOTS sum.x += spots[i].evidence;
+    float evidence = alignment.y * group_sum(parts, sum).x;
+    leaning = evidence > 0.0f ? 1 : evidence < 0.0f ? -1 : leaning;
+    int high = leaning ? leaning > 0 : alignment.z;
+    float count = 1.0f / (1 << high * alignment.x), scale = 1.0f / (sensor.y - sensor.x);
+
+    sum = 0.0f;
+    MY_SPOTS
+    {
+        global const struct hush_bayer_spot *spot = spots + i;
+        float3 colour =
+            ((float3)(spot->colour[0], spot->colour[1], spot->colour[2]) * count - sensor.x) * scale;
+        float3 stops = native_log2(fmax(colour, DARKEST));
+        float clipped = spot->clipped[high], mixed = spot->unevenness / UNEVEN;
+        sum.xy += (float2)(0.25f * (colour.x + colour.z) + 0.5f * colour.y, clipped);
+        votes.tints[i] = stops.yy - stops.xz, votes.green_stops[i] = stops.y;
+        votes.weights[i] = clipped > 0.0f || any(colour < DARKEST) ? 0.0f : 1.0f / (1.0f + mixed * mixed);
+    }
+    sum = group_sum(parts, sum) / HUSH_SPOTS;
+    count_votes(&votes);
+    float4 light = estimate(&votes, parts);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0))
+        return;
+
+    /* An automatic gain below 1 would tint clipped highlights, so all three rise in its place. */
+    float2 gains = manual.x < 0.0f ? follow(state, light) : manual.xy;
+    float lift = manual.x < 0.0f ? 1.0f / fmin(fmin(gains.x, gains.y), 1.0f) : 1.0f;
+    state->gains[0] = gains.x * lift, state->gains[1] = lift, state->gains[2] = gains.y * lift;
+    state->leaning = leaning;
+    state->shift = high * alignment.x;
+    measures->brightness = clamp(sum.x, 0.0f, 1.0f);
+    measures->clipped = sum.y;
+    measures->white_balance[0] = gains.x, measures->white_balance[1] = gains.y;
+}
