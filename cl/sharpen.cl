@@ -1,20 +1,22 @@
 /* Edge-adaptive unsharp masking of luma, in levels of 0 to 256; borders repeat.
  *
- *   detail = pixel - its 3x3 binomial mean
+ *   detail = pixel - its 3x3 binomial mean, held to MOST_DETAIL of the 3x3 range, which a soft edge stays
+ *            near and a sharp one, which would turn jagged, passes
  *   edge   = the Sobel magnitude, in levels for each pixel
  *   quiet  = NOISE_SLOPE * sigma + LEAST_SLOPE, the steepest edge that the remaining noise makes
  *   result = pixel + limit * clamp((edge - quiet) / (quiet + the picture's mean edge), 0, 1) * detail
  *
  * Whatever then passes the 3x3 minimum or maximum is cut to OVERSHOOT of itself. The mean edge is that of the
  * previous picture, which saves a pass over this one. */
-#include "plane.h"
+#include "store.h"
 
 #include "group.h"
 #include "measures.h"
 
 #define NOISE_SLOPE 1.5f
 #define LEAST_SLOPE 0.5f
-#define OVERSHOOT 0.07f
+#define MOST_DETAIL 0.072f
+#define OVERSHOOT 0.1f
 
 /* What one row gives to the 3x3 windows of four pixels. */
 struct row {
@@ -31,16 +33,18 @@ INLINE struct row read_row(SRC(in), int x, int y)
     return row;
 }
 
-/* An item takes 4x4 pixels. `noise` is (residual elements for each item across, and down, the residual's
- * weight, the measured noise's weight). `samples` is (log2 of the items between those that report their edge,
- * how many report in a row, columns to leave alone). */
-kernel void sharpen(SRC(in), SRC(residual), DST(out), global const struct hush_measures *measures,
-                    global const float *mean_edge, global float *edges, float4 noise, int4 samples,
-                    float limit)
+/* `noise` is (residual elements for each block across, and down, the residual's weight, the measured noise's
+ * weight). `samples` is (log2 of the blocks between those that report their edge, how many report in a row,
+ * columns to leave alone). */
+#define SHARPEN_ARGS                                                                                         \
+    SRC(in), SRC(residual), global const struct hush_measures *measures, global const float *mean_edge,      \
+        global float *edges, float4 noise, int4 samples, float limit
+#define SHARPEN_BLOCK(x, y, out)                                                                             \
+    sharpen_block(PASS(in), PASS(residual), measures, mean_edge, edges, noise, samples, limit, x, y, out)
+
+/* A block is 4x4 pixels. */
+INLINE void sharpen_block(SHARPEN_ARGS, int x, int y, float4 *out)
 {
-    int x = get_global_id(0), y = get_global_id(1);
-    if (outside(out, x, 4 * y))
-        return;
     float left_over = read_texel(residual, (int)((x + 0.5f) * noise.x), (int)((y + 0.5f) * noise.y)).x;
     float quiet = NOISE_SLOPE * (noise.z * left_over + noise.w * measures->noise_sigma) + LEAST_SLOPE;
     float ramp = limit / (quiet + *mean_edge);
@@ -55,11 +59,11 @@ kernel void sharpen(SRC(in), SRC(residual), DST(out), global const struct hush_m
         float4 edge = native_sqrt(across * across + down * down);
         float4 amount = clamp(edge * (0.125f * ramp) - quiet * ramp, (float4)(0.0f), limits);
         float4 detail = here.centre - 0.0625f * (above.sum + below.sum + 2.0f * here.sum);
-        float4 result = here.centre + amount * detail;
-        float4 held = clamp(result, min(min(above.low, below.low), here.low),
-                            max(max(above.high, below.high), here.high));
-        if (4 * y + i < plane_height(out))
-            write_luma(out, x, 4 * y + i, held + OVERSHOOT * (result - held));
+        float4 low = min(min(above.low, below.low), here.low),
+               high = max(max(above.high, below.high), here.high);
+        float4 most = MOST_DETAIL * (high - low);
+        float4 result = here.centre + amount * clamp(detail, -most, most), held = clamp(result, low, high);
+        out[i] = held + OVERSHOOT * (result - held);
         if (i == 0)
             first_edge = 0.125f * edge.x;
         above = here;
@@ -67,6 +71,34 @@ kernel void sharpen(SRC(in), SRC(residual), DST(out), global const struct hush_m
     }
     if (!((x | y) & ((1 << samples.x) - 1)))
         edges[(y >> samples.x) * samples.y + (x >> samples.x)] = first_edge;
+}
+
+kernel void sharpen(SHARPEN_ARGS, DST(out))
+{
+    int x = get_global_id(0), y = get_global_id(1);
+    if (outside(in, x, 4 * y))
+        return;
+    float4 rows[4];
+    SHARPEN_BLOCK(x, y, rows);
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        if (4 * y + i < plane_height(out))
+            write_luma(out, x, 4 * y + i, rows[i]);
+}
+
+/* Straight into an output's luma. */
+kernel void sharpen_store(SHARPEN_ARGS, PORT_DST(out), int4 area, int4 edge, float4 range)
+{
+    int x = get_global_id(0), y = get_global_id(1);
+    if (outside(in, x, 4 * y))
+        return;
+    float4 rows[4];
+    SHARPEN_BLOCK(x, y, rows);
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        if (4 * y + i < area.w)
+            store_samples(PASS(out), x, 4 * y + i, quantise(rows[i], range, thresholds(x, 4 * y + i, edge)),
+                          area, edge);
 }
 
 kernel ONE_GROUP void sharpen_mean(global const float *edges, global float *mean_edge, int count)

@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/reference/picture.h"
 #include "tests/support/rig.h"
@@ -7,7 +8,7 @@
 #define WIDTH 160
 #define HEIGHT 96
 
-extern const struct hush_stage hush_stage_change;
+extern const struct hush_stage hush_stage_change, hush_stage_noise;
 
 struct shot {
     double gain, offset; /* of the exposure */
@@ -19,6 +20,7 @@ struct shot {
 
 static struct image scene, noise;
 
+/* A sigma of 0 is measured instead. */
 static void start(struct rig *rig, int width, int height, double sigma)
 {
     struct hush_format format = picture_format(width, height, HUSH_CHROMA_GREY);
@@ -26,6 +28,7 @@ static void start(struct rig *rig, int width, int height, double sigma)
     scene = picture_scene(&format, 0, 0).luma;
     rig_start(rig, &format);
     rig_set_measures(rig, (struct hush_measures){.noise_sigma = (float)sigma});
+    REQUIRE(sigma > 0 || rig_add(rig, &hush_stage_noise) == 0);
     REQUIRE(rig_add(rig, &hush_stage_change) == 0);
     /* Each picture takes its noise from a random part of this, which is much quicker than drawing it anew. */
     if (!noise.data)
@@ -41,13 +44,15 @@ static double measure(struct rig *rig, struct image luma)
 static double shoot(struct rig *rig, struct shot shot)
 {
     struct image luma = image_copy(scene);
-    int left = (int)(suite_random() % (noise.width - luma.width)), top = (int)(suite_random() % (noise.height - luma.height));
+    int left = (int)(suite_random() % (noise.width - luma.width)),
+        top = (int)(suite_random() % (noise.height - luma.height));
     IMAGE_EACH (luma, x, y, c) {
         double *level = image_at(luma, x, y, c);
         if (x >= shot.object.x && x < shot.object.x + shot.object.width && y >= shot.object.y &&
             y < shot.object.y + shot.object.height)
             *level += shot.contrast;
-        *level = shot.gain * *level + shot.offset + shot.sigma * *image_at(noise, left + (x >> shot.coarse), top + (y >> shot.coarse), 0);
+        *level = shot.gain * *level + shot.offset +
+                 shot.sigma * *image_at(noise, left + (x >> shot.coarse), top + (y >> shot.coarse), 0);
     }
     double change = measure(rig, luma);
     image_free(&luma);
@@ -94,10 +99,31 @@ static void a_still_scene_stays_quiet(void)
     }
 }
 
+/* HUSH_TEST_SECONDS=600 makes this a soak. */
+static void a_long_watch_stays_quiet_until_something_comes(void)
+{
+    const char *asked = getenv("HUSH_TEST_SECONDS");
+    long seconds = asked ? strtol(asked, NULL, 10) : 2;
+    struct rig rig;
+    REQUIRE(rig_open(&rig, RIG_BUFFERS, "record=motion"));
+    start(&rig, 320, 240, 0);
+    double worst = 0;
+    for (long second = 0; second < seconds; second++) {
+        worst = fmax(worst, worst_of(&rig, 30, still));
+        image_fill(noise, 0);
+        image_add_noise(noise, 1);
+    }
+    double object = shoot(&rig, (struct shot){1, 0, 10, false, {100, 100, 16, 16}, 15});
+    printf("  at most %.2f in %ld s, then %.2f\n", worst, seconds, object);
+    CU_ASSERT(worst < 1 && object >= 1);
+    rig_close(&rig);
+}
+
 static void a_change_of_exposure_stays_quiet(void)
 {
     /* The larger gains clip much of the scene. */
-    static const double steps[][2] = {{1.05, 0}, {1.3, 0}, {2, 0}, {1, 0}, {0.25, 0}, {1, 30}, {1, -25}, {4, 0}, {1, 0}};
+    static const double steps[][2] = {{1.05, 0}, {1.3, 0}, {2, 0}, {1, 0}, {0.25, 0},
+                                      {1, 30},   {1, -25}, {4, 0}, {1, 0}};
     RIG_EACH_FORM (rig, "record=motion") {
         start(&rig, WIDTH, HEIGHT, 10);
         struct shot shot = still;
@@ -176,6 +202,7 @@ static void a_reset_forgets_the_scene(void)
     }
 }
 
-SUITE(TEST(it_matches_the_reference), TEST(a_still_scene_stays_quiet), TEST(a_change_of_exposure_stays_quiet),
+SUITE(TEST(it_matches_the_reference), TEST(a_still_scene_stays_quiet),
+      TEST(a_long_watch_stays_quiet_until_something_comes), TEST(a_change_of_exposure_stays_quiet),
       TEST(a_small_faint_object_is_noticed_as_it_enters), TEST(a_large_object_is_not_taken_for_exposure),
       TEST(region_and_sensitivity_apply), TEST(a_reset_forgets_the_scene))

@@ -9,7 +9,7 @@
 
 #define PADDING 0xFF
 
-extern const struct hush_stage hush_stage_unpack;
+extern const struct hush_stage hush_stage_unpack, hush_stage_sharpen;
 
 static const struct hush_size sizes[] = {{1, 1}, {2, 2}, {7, 6}, {33, 17}, {44, 11}};
 
@@ -25,8 +25,10 @@ static bool layout_at(size_t index, struct hush_size size, struct hush_format *f
         enum hush_chroma chroma;
         int depth, matrix;
         bool alpha;
-    } files[] = {{HUSH_CHROMA_420, 10, HUSH_MATRIX_BT2020, true}, {HUSH_CHROMA_422, 12, HUSH_MATRIX_BT709, false},
-                 {HUSH_CHROMA_GREY, 16, HUSH_MATRIX_BT601, true}, {HUSH_CHROMA_444, 8, HUSH_MATRIX_RGB, true},
+    } files[] = {{HUSH_CHROMA_420, 10, HUSH_MATRIX_BT2020, true},
+                 {HUSH_CHROMA_422, 12, HUSH_MATRIX_BT709, false},
+                 {HUSH_CHROMA_GREY, 16, HUSH_MATRIX_BT601, true},
+                 {HUSH_CHROMA_444, 8, HUSH_MATRIX_RGB, true},
                  {HUSH_CHROMA_444, 16, HUSH_MATRIX_RGB, false}};
     index -= HUSH_COUNT(fourccs);
     if (index >= HUSH_COUNT(files))
@@ -133,8 +135,8 @@ static void check_unpacking(struct rig *rig, bool camera, int field)
             enum hush_chroma chroma = camera ? HUSH_MIN(source.chroma, HUSH_CHROMA_420) : source.chroma;
             CU_ASSERT_EQUAL(rig->env.format.chroma, rig->opts->mono ? HUSH_CHROMA_GREY : chroma);
             CU_ASSERT_NOT_EQUAL(rig->env.format.colour.matrix, HUSH_MATRIX_RGB);
-            CHECK_PICTURE(rig_output(rig), ref_unpack(samples, &source, &rig->env.format, field), 0.004, 0.003,
-                          "%s: layout %zu, camera %d, field %d", rig->form, i, camera, field);
+            CHECK_PICTURE(rig_output(rig), ref_unpack(samples, &source, &rig->env.format, field), 0.004,
+                          0.003, "%s: layout %zu, camera %d, field %d", rig->form, i, camera, field);
         }
     }
 }
@@ -270,8 +272,9 @@ static void check_packing(struct rig *rig, struct hush_format to, enum hush_chro
     struct picture got = pack(rig, &to, suite_random() % 8);
     double step = 256.0 / (1 << to.depth);
     CHECK_PICTURE(field < 0 ? got : field_of(got, field), ref_pack(picture, &from, &target, field),
-                  step / 2 + 0.02, step / 8 + 0.002, "%s: chroma %d to layout %d, chroma %d, %d bits, field %d",
-                  rig->form, chroma, to.layout, to.chroma, to.depth, field);
+                  step / 2 + 0.02, step / 8 + 0.002,
+                  "%s: chroma %d to layout %d, chroma %d, %d bits, field %d", rig->form, chroma, to.layout,
+                  to.chroma, to.depth, field);
 }
 
 static void every_conversion_matches_the_reference(void)
@@ -314,7 +317,8 @@ static void colour_bars_keep_their_values(void)
         {{255, 0, 0}, {145, 54, 34}, {173, 42, 26}, {150, 44, 21}},
         {{0, 255, 0}, {41, 240, 110}, {32, 240, 118}, {29, 255, 107}},
     };
-    struct hush_format sd = picture_format(12, 10, HUSH_CHROMA_420), hd = picture_format(32, 18, HUSH_CHROMA_420);
+    struct hush_format sd = picture_format(12, 10, HUSH_CHROMA_420),
+                       hd = picture_format(32, 18, HUSH_CHROMA_420);
     struct hush_format screen = hd;
     REQUIRE(hush_format_from_fourcc(&screen, hush_fourcc_parse("XR24")));
     sd.colour.matrix = HUSH_MATRIX_BT601;
@@ -379,6 +383,26 @@ static void a_crop_fills_its_place_and_leaves_the_bars_black(void)
     }
 }
 
+static void every_output_gets_the_picture_sharpened(void)
+{
+    struct hush_format to;
+    RIG_EACH_FORM (rig, "") {
+        for (size_t i = 0; layout_at(i, (struct hush_size){45, 27}, &to); i++) {
+            struct hush_format from = picture_format(45, i % 4 == 1 ? 30 : 27, HUSH_CHROMA_420);
+            from.colour.matrix = i == 12 ? HUSH_MATRIX_BT2020 : HUSH_MATRIX_BT601;
+            struct hush_target target = {to, {0, 0, from.width, from.height}, {0, 0, to.width, to.height}};
+            struct picture in = picture_scene(&from, 0, 0);
+            rig_start(&rig, &from);
+            REQUIRE(rig_add(&rig, &hush_stage_sharpen) == 0 && rig_run(&rig, in));
+            struct picture got = pack(&rig, &to, 0), sharpened = rig_output(&rig);
+            CU_ASSERT(image_compare(sharpened.luma, in.luma).max > 3);
+            double step = 256.0 / (1 << to.depth);
+            CHECK_PICTURE(got, ref_pack(sharpened, &from, &target, -1), step / 2 + 0.02, step / 8 + 0.002,
+                          "%s: layout %zu", rig.form, i);
+        }
+    }
+}
+
 static void dither_keeps_fractions_and_whole_levels(void)
 {
     struct hush_format format = picture_format(64, 64, HUSH_CHROMA_420);
@@ -399,4 +423,5 @@ SUITE(TEST(every_layout_unpacks_as_the_reference_does), TEST(mono_drops_chroma),
       TEST(planar_yuv_passes_bit_for_bit), TEST(every_layout_of_8_bits_passes_bit_for_bit),
       TEST(large_pictures_keep_their_edges), TEST(two_fields_make_the_frame_again),
       TEST(every_conversion_matches_the_reference), TEST(colour_bars_keep_their_values),
-      TEST(a_crop_fills_its_place_and_leaves_the_bars_black), TEST(dither_keeps_fractions_and_whole_levels))
+      TEST(a_crop_fills_its_place_and_leaves_the_bars_black), TEST(every_output_gets_the_picture_sharpened),
+      TEST(dither_keeps_fractions_and_whole_levels))

@@ -4,7 +4,7 @@
 #include "tests/reference/picture.h"
 #include "tests/support/rig.h"
 
-extern const struct hush_stage hush_stage_tone;
+extern const struct hush_stage hush_stage_tone, hush_stage_sharpen;
 
 static void start(struct rig *rig, const struct hush_format *format)
 {
@@ -34,8 +34,8 @@ static void a_factor_matches_the_reference(void)
             double factor = rig.opts->brighten = factors[i / 4 % 4];
             struct picture in = i < 16 ? picture_random(&format) : dim_scene(&format, i, 1 / factor);
             start(&rig, &format);
-            CHECK_PICTURE(rig_process(&rig, in), ref_brighten(in, &format, factor), 0.02, 0.004, "%s: factor %g",
-                          rig.form, factor);
+            CHECK_PICTURE(rig_process(&rig, in), ref_brighten(in, &format, factor), 0.02, 0.004,
+                          "%s: factor %g", rig.form, factor);
             CU_ASSERT(rig.job.dither);
             CU_ASSERT_DOUBLE_EQUAL(rig_measures(&rig).brighten, factor, 1e-6);
         }
@@ -113,7 +113,8 @@ static void auto_neither_flickers_nor_jumps(void)
             picture_free(&in);
             picture_free(&out);
         }
-        printf("  steady, the gain moves by at most %.3f%% a frame; adapting, the mean by %.1f%%\n", 100 * flicker, 100 * jump);
+        printf("  steady, the gain moves by at most %.3f%% a frame; adapting, the mean by %.1f%%\n",
+               100 * flicker, 100 * jump);
         CU_ASSERT(flicker < 0.001 && jump < 0.05 && fabs(previous - first) < 2);
     }
 }
@@ -145,6 +146,20 @@ static void a_y16_cameras_narrow_band_is_stretched_by_default(void)
     }
 }
 
+static void it_brightens_the_sharpened_picture(void)
+{
+    struct hush_format format = picture_format(40, 20, HUSH_CHROMA_420);
+    struct picture in = dim_scene(&format, 0, 0.5);
+    RIG_EACH_FORM (rig, "brighten=2") {
+        rig_start(&rig, &format);
+        REQUIRE(rig_add(&rig, &hush_stage_sharpen) == 0);
+        struct picture sharpened = rig_process(&rig, in);
+        REQUIRE(rig_add(&rig, &hush_stage_tone) == 0);
+        CHECK_PICTURE(rig_process(&rig, in), ref_brighten(sharpened, &format, 2), 0.02, 0.004, "%s",
+                      rig.form);
+    }
+}
+
 static void a_factor_of_1_changes_nothing(void)
 {
     struct hush_format format = picture_format(9, 5, HUSH_CHROMA_420);
@@ -161,4 +176,5 @@ static void a_factor_of_1_changes_nothing(void)
 SUITE(TEST(a_factor_matches_the_reference), TEST(black_stays_black_and_white_stays_white),
       TEST(a_dark_gradient_gains_no_steps_and_keeps_its_hue),
       TEST(auto_lifts_a_dark_scene_at_once_and_leaves_a_bright_one), TEST(auto_neither_flickers_nor_jumps),
-      TEST(a_y16_cameras_narrow_band_is_stretched_by_default), TEST(a_factor_of_1_changes_nothing))
+      TEST(a_y16_cameras_narrow_band_is_stretched_by_default), TEST(it_brightens_the_sharpened_picture),
+      TEST(a_factor_of_1_changes_nothing))

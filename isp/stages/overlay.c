@@ -4,7 +4,7 @@
 
 #include "isp/base/clock.h"
 #include "isp/stages/levels.h"
-#include "isp/stages/stage.h"
+#include "isp/stages/sharpen.h"
 
 /* In dots. */
 #define BOX_WIDTH(glyphs) (6 * (glyphs) + 3)
@@ -84,6 +84,7 @@ static bool overlay_run(void *state, struct hush_job *job)
     const struct overlay *overlay = state;
     if (!overlay->opts->clock)
         return true;
+    hush_sharpen_settle(job);
     int32_t text[4] = {0};
     spell(text, job->stamp.wall_ns, overlay->n_glyphs);
     struct hush_levels levels = hush_levels_of(&overlay->box);

@@ -6,6 +6,7 @@
 
 #include "isp/stages/fit.h"
 #include "isp/stages/levels.h"
+#include "isp/stages/sharpen.h"
 
 #define FLOATS(array) HUSH_FLOAT4((array)[0], (array)[1], (array)[2], (array)[3])
 #define AREA(w) HUSH_INT4((w).first_word, (w).first_row, (w).row_step, (w).rows)
@@ -239,7 +240,12 @@ void hush_pack_run(struct hush_pack *pack, const struct hush_job *job, const str
     int nx = pack->luma.items, ny = pack->luma.rows;
     if (!ny)
         return;
-    struct hush_picture picture = prepare(pack, job->picture);
+    bool fused = job->sharpen && !pack->rgb && !is_yuyv(&pack->format) && !pack->luma_fit.kernel &&
+                 !pack->rematrix_kernel;
+    struct hush_picture picture = job->picture;
+    if (!fused)
+        picture.luma = hush_sharpen_luma(job);
+    picture = prepare(pack, picture);
     enum hush_layout layout = pack->format.layout;
     const struct hush_gpu_arg luma = HUSH_PLANE(picture.luma), chroma = HUSH_PLANE(picture.chroma),
                               area = AREA(pack->luma), edge = EDGE(pack->luma, job),
@@ -257,8 +263,11 @@ void hush_pack_run(struct hush_pack *pack, const struct hush_job *job, const str
                     FLOATS(pack->luma_range), FLOATS(pack->chroma_range),
                     HUSH_INT(layout == HUSH_LAYOUT_UYVY), HUSH_INT(pack->width));
     } else {
-        HUSH_LAUNCH(pack->plane_kernel, nx, ny, luma, HUSH_PORT(port, 0), area, edge,
-                    FLOATS(pack->luma_range));
+        const struct hush_gpu_arg args[] = {luma, HUSH_PORT(port, 0), area, edge, FLOATS(pack->luma_range)};
+        if (fused)
+            hush_sharpen_store(job, args + 1);
+        else
+            hush_gpu_launch(pack->plane_kernel, nx, ny, args, HUSH_COUNT(args));
         store_chroma(pack, job, picture.chroma, port);
     }
     if (pack->format.alpha)

@@ -2,6 +2,7 @@
 #include "isp/stages/easing.h"
 #include "isp/stages/group.h"
 #include "isp/stages/levels.h"
+#include "isp/stages/sharpen.h"
 
 #define ADAPTATION_NS (HUSH_SECOND / 2)
 
@@ -49,10 +50,12 @@ static int tone_open(void *state, struct hush_stage_env *env)
 static bool tone_run(void *state, struct hush_job *job)
 {
     struct tone *tone = state;
+    double factor = factor_of(tone);
+    if (factor != 1)
+        hush_sharpen_settle(job);
     const struct hush_gpu_arg luma = HUSH_PLANE(job->picture.luma), curve = HUSH_BUFFER(tone->curve);
     const struct hush_gpu_arg levels =
         HUSH_FLOAT4(tone->levels.black, tone->levels.luma_span, tone->levels.chroma_span, 0);
-    double factor = factor_of(tone);
     if (factor == HUSH_AUTO || factor != tone->factor) {
         double rate = tone->factor ? hush_easing_rate(tone->time_ns, &job->stamp, ADAPTATION_NS) : 1;
         HUSH_LAUNCH(tone->adapt_kernel, GROUP_SIZE, 1, luma, curve, HUSH_BUFFER(tone->measures), levels,

@@ -35,12 +35,14 @@ struct image ref_sharpen(struct image luma, struct image sigma, double mean_edge
                 low = fmin(low, near), high = fmax(high, near);
             }
         }
-        double quiet = 0.5 + 1.5 * image_get(sigma, x / 4 * sigma.width / blocks_x, y / 4 * sigma.height / blocks_y, 0);
-        level += limit * fmin(fmax((edge_at(luma, x, y) - quiet) / (quiet + mean_edge), 0), 1) * (level - base);
+        double detail = copysign(fmin(fabs(level - base), 0.072 * (high - low)), level - base);
+        double quiet =
+            0.5 + 1.5 * image_get(sigma, x / 4 * sigma.width / blocks_x, y / 4 * sigma.height / blocks_y, 0);
+        level += limit * fmin(fmax((edge_at(luma, x, y) - quiet) / (quiet + mean_edge), 0), 1) * detail;
         if (level > high)
-            level = high + 0.07 * (level - high);
+            level = high + 0.1 * (level - high);
         if (level < low)
-            level = low + 0.07 * (level - low);
+            level = low + 0.1 * (level - low);
         *image_at(out, x, y, c) = level;
     }
     image_quantise(out, 16);
@@ -59,7 +61,8 @@ struct image ref_mirror(struct image in, bool vertical)
 {
     struct image out = image_copy(in);
     IMAGE_EACH (in, x, y, c)
-        *image_at(out, vertical ? x : in.width - 1 - x, vertical ? in.height - 1 - y : y, c) = *image_at(in, x, y, c);
+        *image_at(out, vertical ? x : in.width - 1 - x, vertical ? in.height - 1 - y : y, c) =
+            *image_at(in, x, y, c);
     return out;
 }
 
@@ -96,7 +99,8 @@ struct picture ref_brighten(struct picture in, const struct hush_format *format,
         double red = 2 * (1 - kr) * (*image_at(in.chroma, x, y, 1) - 128) / (full ? 255 : 224);
         double green = -(kr * red + kb * blue) / (1 - kr - kb);
         double room = (1 - after) / fmax(fmax(red, blue), fmax(green, 1e-4));
-        *image_at(out.chroma, x, y, c) = 128 + fmin(after / before, fmax(room, 1)) * (*image_at(in.chroma, x, y, c) - 128);
+        *image_at(out.chroma, x, y, c) =
+            128 + fmin(after / before, fmax(room, 1)) * (*image_at(in.chroma, x, y, c) - 128);
     }
     picture_quantise(out, 16);
     return out;
@@ -107,7 +111,8 @@ double ref_auto_gain(struct image luma, const struct hush_format *format)
     struct image roots = image_copy(luma);
     IMAGE_EACH (roots, x, y, c)
         *image_at(roots, x, y, c) = sqrt(fmax(fraction_of(*image_at(luma, x, y, c), format), 0));
-    double typical = pow(image_mean(roots), 2), bright = pow(image_mean(roots) + 2 * image_deviation(roots), 2);
+    double typical = pow(image_mean(roots), 2),
+           bright = pow(image_mean(roots) + 2 * image_deviation(roots), 2);
     return fmax(fmin(fmin(0.4 / typical, 1 / bright), 32), 1);
 }
 
@@ -126,7 +131,8 @@ double ref_first_change(struct image first, struct image second)
     size_t count = image_size(past);
     for (size_t i = 0; i < count; i++)
         covariance += (past.data[i] - past_mean) * (now.data[i] - now_mean) / (double)count;
-    double gain = (covariance + 100 * (now_mean + 1) / (past_mean + 1)) / (pow(image_deviation(past), 2) + 100);
+    double gain =
+        (covariance + 100 * (now_mean + 1) / (past_mean + 1)) / (pow(image_deviation(past), 2) + 100);
     for (size_t i = 0; i < count; i++) {
         double expected = now_mean + gain * (past.data[i] - past_mean);
         double slack = fabs(expected - past.data[i]) + fabs(now_mean - past_mean) / 2;

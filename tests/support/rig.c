@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "isp/base/clock.h"
+#include "isp/stages/sharpen.h"
 
 static struct {
     struct hush_options *opts;
@@ -152,8 +153,10 @@ void rig_reset(struct rig *rig)
 
 struct picture rig_output(struct rig *rig)
 {
+    struct hush_picture picture = rig->job.picture;
+    picture.luma = hush_sharpen_luma(&rig->job);
     REQUIRE(hush_gpu_finish(rig->gpu) == 0);
-    return rig_download_picture(rig->job.picture);
+    return rig_download_picture(picture);
 }
 
 struct picture rig_process(struct rig *rig, struct picture input)
