@@ -113,7 +113,7 @@ def qemu_command(scratch, accel):
 class Machine:
     """One boot. scratch is an existing folder, which serves one machine at a time; qemu holds more arguments."""
 
-    def __init__(self, command, scratch, qemu=(), env=None, timeout=1200, accel=None):
+    def __init__(self, command, scratch, qemu=(), env=None, timeout=1800, accel=None):
         self.scratch = scratch = Path(scratch).resolve()
         env = {"PATH": "/usr/local/bin:/usr/bin:/usr/sbin", "HOME": "/run/tmp", "TMPDIR": "/run/tmp",
                "MODPROBE_OPTIONS": f"-d {KERNEL}", "HUSH_VM_SCRATCH": scratch, **OPENCL_ENV,

@@ -86,6 +86,7 @@ class Preview(vm.Case):
     def test_limited_and_full_range_look_the_same_and_the_console_returns(self):
         self.modprobe("vivid", "node_types=0x101")
         self.modprobe("bochs")
+        Path("/dev/dri/card1").open().close()  # when its last user leaves, a card shows its console
         Path("/dev/fb1").write_bytes(bytes([0x56, 0x34, 0x12, 0]) * 640 * 400)
         self.wait_for(lambda: (screen.photograph("small") == [0x12, 0x34, 0x56]).all())
         # With the card still open elsewhere, the kernel leaves restoring the console to its last master.

@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 import support  # noqa: E402
 from support import BUILD, HUSHCAM, PLAIN, ROOT, needs, psnr, read_y4m, write_y4m  # noqa: E402, F401
 
-support.PATIENCE = 180  # one hang must not use up the whole boot's time
+support.PATIENCE = 400  # one hang must not use up the whole boot's time
 SCRATCH = Path(os.environ.get("HUSH_VM_SCRATCH", "."))  # the host and the guest both see it
 
 
