@@ -38,7 +38,7 @@ HUSH_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZE_FLAGS) $(LDFLAGS)
 HUSH_LIBS = $(PACKAGE_LIBS) -lOpenCL -ldl -lm $(LDLIBS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
-LIB_SOURCES := $(call buildable,$(wildcard isp/*.c isp/base/*.c isp/stages/*.c isp/pipeline/*.c drivers/*.c drivers/*/*.c))
+LIB_SOURCES := $(call buildable,$(wildcard isp/*.c isp/base/*.c isp/stages/*.c isp/pipeline/*.c isp/check/*.c drivers/*.c drivers/*/*.c))
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
 CLI_OBJECTS := $(call objects,$(wildcard isp/cli/*.c))
 LIBRARY := $(BUILD)/libhushcam.a

@@ -1,6 +1,5 @@
 #include "isp/bench.h"
 
-#include <poll.h>
 #include <string.h>
 
 #include "drivers/source/source.h"
@@ -54,19 +53,15 @@ static int keep_frame(struct rig *rig, const struct hush_frame *from, const stru
 
 static int read_clip(struct rig *rig, struct hush_source *source, const struct hush_format *raw)
 {
-    int err;
-    while ((err = source->ops->start(source)) == -ESTALE)
-        ;
+    int err = source->ops->start(source);
     while (!err && rig->n_clip < N_CLIP) {
         struct hush_frame *frame;
-        if (!(err = source->ops->next(source, &frame))) {
+        if (!(err = hush_source_wait(source, &frame, 60000))) {
             err = keep_frame(rig, frame, raw ? raw : &source->stream.format);
             source->ops->release(source, frame);
-        } else if (err == -EAGAIN) {
-            err = poll(&(struct pollfd){source->fd, POLLIN, 0}, 1, 60000) ? 0 : -ENODATA;
         }
     }
-    if (err == -ENODATA)
+    if (err == -ENODATA || err == -ETIMEDOUT)
         return rig->n_clip ? 0
                            : hush_fail(&rig->opts->log, err, "%s: it gave no frame (try without -i)",
                                        rig->opts->input);

@@ -2,7 +2,7 @@
  *
  * Functions that can fail return 0 or a negative errno, and have logged the cause and a remedy.
  * The library never exits or aborts. A handle belongs to one thread at a time unless a function says
- * otherwise. */
+ * otherwise. Each struct starts with its own size, so that later versions can add fields at the end. */
 #ifndef HUSHCAM_H
 #define HUSHCAM_H
 

@@ -69,9 +69,3 @@ void hush_sink_close(struct hush_sink **sink)
         (*sink)->ops->close(*sink);
     *sink = NULL;
 }
-
-int hush_absent(void);
-int hush_absent(void)
-{
-    return -ENODEV;
-}

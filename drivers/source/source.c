@@ -1,8 +1,10 @@
 #include "drivers/source/source.h"
 
+#include <poll.h>
 #include <string.h>
 
 #include "drivers/node.h"
+#include "isp/base/clock.h"
 #include "isp/base/text.h"
 
 static bool is_camera(const char *name)
@@ -27,6 +29,18 @@ int hush_source_open(struct hush_source **out, const struct hush_source_config *
         config->log, -ENOSYS,
         "cameras need libv4l2, which this build left out (rebuild with libv4l-dev, or try -i demo)");
 #endif
+}
+
+int hush_source_wait(struct hush_source *source, struct hush_frame **frame, int timeout_ms)
+{
+    int64_t deadline_ns = hush_clock_ns() + timeout_ms * HUSH_MILLISECOND;
+    int err;
+    while ((err = source->ops->next(source, frame)) == -EAGAIN) {
+        if (hush_clock_ns() > deadline_ns)
+            return -ETIMEDOUT;
+        poll(&(struct pollfd){source->fd, POLLIN | POLLPRI, 0}, 1, 100);
+    }
+    return err;
 }
 
 void hush_source_close(struct hush_source **source)

@@ -22,8 +22,7 @@ struct hush_source_config {
 struct hush_source;
 
 struct hush_source_ops {
-    /* Starts delivering. -ESTALE: it chose another mode, and has new frames; prepare for them and start
-     * again. */
+    /* Starts delivering. */
     int (*start)(struct hush_source *source);
     /* Lends one of frames[], with its stamp's sequence, time_ns, duration_ns and arrival_ns set. A live
      * source gives the newest, and counts those it passes over. Otherwise: -EAGAIN   nothing yet; fd is
@@ -69,6 +68,9 @@ bool hush_source_is_live(const char *name);
 /* Picks the driver from the name, and says what it got. On failure *out is NULL. */
 int hush_source_open(struct hush_source **out, const struct hush_source_config *config);
 void hush_source_close(struct hush_source **source);
+
+/* next(), for a caller with no event loop. -ETIMEDOUT is not logged. */
+int hush_source_wait(struct hush_source *source, struct hush_frame **frame, int timeout_ms);
 
 /* The drivers. */
 int hush_demo_open(struct hush_source **out, const struct hush_source_config *config);

@@ -31,6 +31,7 @@ void cli_help(FILE *out);
 
 int cli_run(const struct cli_args *args);
 int cli_list(const struct cli_args *args);
+int cli_check(const struct cli_args *args);
 int cli_bench(const struct cli_args *args);
 int cli_ctl(const struct cli_args *args);
 

@@ -11,6 +11,7 @@ static const struct command {
 } commands[] = {
     {NULL, cli_run, 0, false},
     {"list", cli_list, 0, false},
+    {"check", cli_check, CLI_JSON, false},
     {"bench", cli_bench, CLI_JSON | CLI_TUNE, false},
     {"ctl", cli_ctl, 0, true},
 };

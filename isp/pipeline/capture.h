@@ -26,7 +26,7 @@ struct hush_capture {
 void hush_capture_init(struct hush_capture *capture, const struct hush_options *opts, bool live,
                        const atomic_bool *stop);
 int hush_capture_open(struct hush_capture *capture, struct hush_gpu *gpu, struct hush_options *opts);
-/* Imports the source's frames: after open, and again if start gives -ESTALE. */
+
 int hush_capture_import(struct hush_capture *capture, struct hush_gpu *gpu);
 int hush_capture_start(struct hush_capture *capture);
 /* Once the device has finished with its frames. */

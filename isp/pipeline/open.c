@@ -166,9 +166,7 @@ int hush_pipeline_start(struct hush *hush)
 {
     /* hush_open() has already fitted the first source. */
     int err = hush->capture.ports.count ? 0 : fit_source(hush);
-    while (!err && (err = hush_capture_start(&hush->capture)) == -ESTALE)
-        err = fit_source(hush);
-    return err;
+    return err ? err : hush_capture_start(&hush->capture);
 }
 
 static int open_pipeline(struct hush *hush)
