@@ -8,18 +8,19 @@
 #include "measures.h"
 #include "plane.h"
 
-#define BINS 32
-#define BINS_PER_STOP 6.0f
+#define BINS 24
+#define BINS_PER_STOP 4.0f
 #define FIRST_BIN_STOPS (-2.0f)
-#define SHARING 0.8f /* n spots of one tint each weigh n to the minus this */
+#define SHARING 0.5f /* n spots of one tint each weigh n to the minus this */
 #define COUNT_UNIT 64.0f
-#define DARKEST 0.001f   /* of full scale: a spot with less of any colour has no tint */
-#define FLAT_WEIGHT 0.1f /* of a spot within FLAT_STOPS of its neighbours; EDGE_STOPS more add 1 */
+#define DARKEST 0.001f    /* of full scale: a spot with less of any colour has no tint */
+#define FLAT_WEIGHT 0.06f /* of a spot within FLAT_STOPS of its neighbours; EDGE_STOPS more add 1 */
 #define FLAT_STOPS 0.06f
 #define EDGE_STOPS 0.3f
-#define UNEVEN 0.04f     /* a spot this uneven counts half, since it may mix two tints */
-#define FIRST_REACH 0.3f /* of the mean shift, in stops */
-#define SHIFTS 5
+#define UNEVEN 0.08f      /* a spot this uneven counts half, since it may mix two tints */
+#define FIRST_REACH 0.22f /* of the mean shift, in stops */
+#define BRIGHT 0.5f       /* up to here, a brighter spot is likelier to be grey and weighs more */
+#define SHIFTS 4
 #define SMOOTHING 0.08f /* the share of each frame in the estimate */
 #define MY_SPOTS                                                                                             \
     _Pragma("unroll 4") for (int k = 0, i = get_local_id(0); k < HUSH_SPOTS / HUSH_BALANCE_GROUP;            \
@@ -46,9 +47,10 @@ INLINE float4 group_sum(local float4 *parts, float4 mine)
 /* 1 for the tints of lamps and daylight on ordinary sensors, and for a balanced picture; down to 0.01. */
 INLINE float plausibility(float2 tint)
 {
-    float2 beyond = tint - clamp(tint, -0.3f, 1.7f);
-    float green = fmax(tint.x + tint.y - 2.7f, 0.0f);
-    return 0.01f + 0.99f * native_exp2(-8.0f * (dot(beyond, beyond) + green * green));
+    float4 axes = (float4)(tint, tint.x + tint.y, tint.x - tint.y);
+    float4 beyond =
+        axes - clamp(axes, (float4)(-0.3f, -0.3f, -0.6f, -1.6f), (float4)(1.7f, 1.7f, 2.7f, 1.1f));
+    return 0.01f + 0.99f * native_exp2(-8.0f * dot(beyond, beyond));
 }
 
 INLINE int bin_of(float2 tint)
@@ -87,17 +89,16 @@ INLINE float4 estimate(local struct votes *votes, local float4 *parts)
         float2 tint = votes->tints[i], squares = native_exp2(-2.0f * tint);
         float crowd = 1.0f + votes->counts[bin_of(tint)] * (1.0f / COUNT_UNIT);
         float green = native_exp2(votes->green_stops[i]);
-        float weight =
-            votes->weights[i] * green * plausibility(tint) * native_exp2(-SHARING * native_log2(crowd));
-        sum += weight * (float4)(green * squares.x, green, green * squares.y, 1.0f);
-        votes->weights[i] = weight;
+        float weight = votes->weights[i] * plausibility(tint) * native_exp2(-SHARING * native_log2(crowd));
+        votes->weights[i] = weight * fmin(green, BRIGHT);
+        sum += (float4)(weight * green * green * (float3)(squares.x, 1.0f, squares.y), votes->weights[i]);
     }
     float4 total = group_sum(parts, sum);
     float2 centre = 0.5f * native_log2(fmax(total.yy, 1e-20f) / fmax(total.xz, 1e-20f));
 
     float reach = FIRST_REACH, anchor = 1e-4f * total.w + 1e-20f;
 #pragma unroll 1
-    for (int n = 0; n < SHIFTS; n++, reach *= 0.7f) {
+    for (int n = 0; n < SHIFTS; n++, reach *= 0.75f) {
         float rate = -0.5f * M_LOG2E_F / (reach * reach);
         sum = 0.0f;
         MY_SPOTS
