@@ -1,5 +1,7 @@
 # make            the command, build/hushcam, and the library
 # make test       the tests that need no virtual machine
+# make test-vm    the tests on real kernel drivers
+# make install    honours PREFIX and DESTDIR; make deb builds Debian packages instead
 #
 # LIBAV=0, LIBV4L2=0 or LIBDRM=0 leaves a library out; each is used if pkg-config finds it.
 # SANITIZE=address,undefined builds with sanitizers, and BUILD names another output folder.
@@ -42,11 +44,13 @@ LIB_SOURCES := $(call buildable,$(wildcard isp/*.c isp/base/*.c isp/stages/*.c i
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
 CLI_OBJECTS := $(call objects,$(wildcard isp/cli/*.c))
 LIBRARY := $(BUILD)/libhushcam.a
+SONAME := libhushcam.so.1
+SHARED := $(BUILD)/libhushcam.so
 
 .PHONY: all clean cppflags FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
-all: $(BUILD)/hushcam
+all: $(BUILD)/hushcam $(SHARED)
 
 # These add what they generate to LIB_OBJECTS.
 -include cl/cl.mk boards/boards.mk
@@ -57,6 +61,10 @@ $(BUILD)/hushcam: $(CLI_OBJECTS) $(LIBRARY)
 $(LIBRARY): $(LIB_OBJECTS)
 	@rm -f $@
 	$(AR) rcs $@ $^
+
+$(SHARED): $(LIB_OBJECTS)
+	$(CC) $(HUSH_LDFLAGS) -shared -Wl,-soname,$(SONAME) -o $(BUILD)/$(SONAME) $^ $(HUSH_LIBS)
+	@ln -sf $(SONAME) $@
 
 $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
@@ -77,5 +85,5 @@ cppflags:
 clean:
 	rm -rf $(BUILD)
 
--include tests/tests.mk $(wildcard isp/gst/*.mk scripts/*.mk)
+-include isp/gst/gst.mk scripts/package/package.mk $(wildcard scripts/*.mk) tests/tests.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

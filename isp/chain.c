@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#if __has_include("isp/dark_frame.h")
 #include "isp/dark_frame.h"
-#endif
 #include "isp/stages/pack.h"
 
 extern const struct hush_stage hush_stage_unpack, hush_stage_bayer, hush_stage_dark, hush_stage_orient,
@@ -13,63 +11,10 @@ extern const struct hush_stage hush_stage_unpack, hush_stage_bayer, hush_stage_d
     hush_stage_compare, hush_stage_scale, hush_stage_sharpen, hush_stage_tone, hush_stage_overlay;
 
 static const struct hush_stage *const stages[] = {
-#if __has_include("isp/stages/unpack.c")
-    &hush_stage_unpack,
-#endif
-#if __has_include("isp/stages/bayer.c")
-    &hush_stage_bayer,
-#endif
-#if __has_include("isp/stages/dark.c")
-    &hush_stage_dark,
-#endif
-#if __has_include("isp/stages/orient.c")
-    &hush_stage_orient,
-#endif
-#if 1
-    &hush_stage_original,
-#endif
-#if __has_include("isp/stages/noise.c")
-    &hush_stage_noise,
-#endif
-#if __has_include("isp/stages/change.c")
-    &hush_stage_change,
-#endif
-#if __has_include("isp/stages/motion.c")
-    &hush_stage_motion,
-#endif
-#if __has_include("isp/stages/temporal.c")
-    &hush_stage_temporal,
-#endif
-#if __has_include("isp/stages/block.c")
-    &hush_stage_block,
-#endif
-#if __has_include("isp/stages/nlm.c")
-    &hush_stage_nlm,
-#endif
-#if __has_include("isp/stages/textbook.c")
-    &hush_stage_textbook,
-#endif
-#if __has_include("isp/stages/tv.c")
-    &hush_stage_tv,
-#endif
-#if __has_include("isp/stages/gauss.c")
-    &hush_stage_gauss,
-#endif
-#if __has_include("isp/stages/compare.c")
-    &hush_stage_compare,
-#endif
-#if __has_include("isp/stages/scale.c")
-    &hush_stage_scale,
-#endif
-#if __has_include("isp/stages/sharpen.c")
-    &hush_stage_sharpen,
-#endif
-#if __has_include("isp/stages/tone.c")
-    &hush_stage_tone,
-#endif
-#if __has_include("isp/stages/overlay.c")
-    &hush_stage_overlay,
-#endif
+    &hush_stage_unpack, &hush_stage_bayer,    &hush_stage_dark,   &hush_stage_orient,   &hush_stage_original,
+    &hush_stage_noise,  &hush_stage_change,   &hush_stage_motion, &hush_stage_temporal, &hush_stage_block,
+    &hush_stage_nlm,    &hush_stage_textbook, &hush_stage_tv,     &hush_stage_gauss,    &hush_stage_compare,
+    &hush_stage_scale,  &hush_stage_sharpen,  &hush_stage_tone,   &hush_stage_overlay,
 };
 
 #define N_STAGES ((int)HUSH_COUNT(stages))
@@ -189,10 +134,8 @@ int hush_chain_create(struct hush_chain **out, const struct hush_chain_config *c
         config->source.scan != HUSH_SCAN_PROGRESSIVE && HUSH_MIN(config->source.height, scaled.height) >= 4;
     chain->n_lanes = fields ? 2 : 1;
     int err = hush_gpu_arena_error(chain->arena);
-#if __has_include("isp/dark_frame.h")
     if (!err && config->opts->dark_frame)
         err = hush_dark_frame_load(&chain->defects, chain->arena, config->gpu, config->opts, &config->source);
-#endif
     for (int i = 0; !err && i < chain->n_lanes; i++)
         err = open_lane(chain, &chain->lanes[i], fields ? i : -1, scaled);
     chain->format = chain->lanes[0].env.format;

@@ -70,8 +70,7 @@ static void check_device(struct check *check)
     if (info)
         hush_info(&check->opts->log, "%s (%s), %s", info->name, info->api,
                   info->images ? "images" : "buffers");
-    if (info && info->cpu)
-        hush_info(&check->opts->log, "for a GPU, %s", check->opts->device_advice);
+
     conclude_by(check, "device", err, info && info->cpu);
     if (err) {
         skip(check, "kernels", "there is no device");

@@ -31,7 +31,7 @@ int hush_capture_open(struct hush_capture *capture, struct hush_gpu *gpu, struct
     int err = hush_source_open(&capture->source, &capture->config);
     if (!err && *capture->source->sensor_name)
         err = hush_board_apply_sensor(opts, capture->source->sensor_name);
-    return err;
+    return err ? err : hush_exposure_create(&capture->exposure, capture->source->sensor, opts);
 }
 
 int hush_capture_import(struct hush_capture *capture, struct hush_gpu *gpu)
@@ -65,6 +65,7 @@ int hush_capture_start(struct hush_capture *capture)
 void hush_capture_close(struct hush_capture *capture)
 {
     hush_ports_finish(&capture->ports);
+    hush_exposure_destroy(&capture->exposure);
     hush_source_close(&capture->source);
 }
 

@@ -3,6 +3,7 @@
 #define HUSH_PIPELINE_CAPTURE_H
 
 #include "drivers/source/source.h"
+#include "isp/exposure.h"
 #include "isp/pipeline/ports.h"
 #include "isp/pipeline/relay.h"
 #include "isp/pipeline/timeline.h"
@@ -14,6 +15,7 @@ struct hush_capture {
     struct hush_tally tally; /* delivered counts the frames sent to the chain */
     struct hush_ports ports;
     struct hush_timeline timeline;
+    struct hush_exposure *exposure; /* NULL unless a raw sensor needs it */
     char identity[sizeof((struct hush_source *)0)->identity];
 
     int64_t waited_ns;    /* for the next frame */

@@ -48,12 +48,14 @@ int hush_jobs_send(struct hush *hush, struct hush_frame *captured)
     job->stamp = captured->stamp;
     hush->capture.tally.delivered++;
     hush->n_held++;
-    const struct hush_stamp *picture =
-        hush_chain_send(hush->chain, &(struct hush_chain_input){
-                                         .port = hush_ports_find(&hush->capture.ports, captured),
-                                         .stamp = captured->stamp,
-                                         .preset = hush_jobs_preset(hush),
-                                     });
+    const struct hush_stamp *picture = hush_chain_send(
+        hush->chain,
+        &(struct hush_chain_input){
+            .port = hush_ports_find(&hush->capture.ports, captured),
+            .stamp = captured->stamp,
+            .preset = hush_jobs_preset(hush),
+            .exposure_step = hush_exposure_begin(hush->capture.exposure, captured->stamp.sequence),
+        });
     hush_chain_measure(hush->chain, &job->measures);
     return submit(hush, job, picture);
 }
@@ -98,6 +100,7 @@ static void follow_motion(struct hush *hush, const struct hush_pipeline_job *job
 static void learn_from(struct hush *hush, const struct hush_pipeline_job *job)
 {
     hush->measures = job->measures;
+    hush_exposure_update(hush->capture.exposure, job->stamp.sequence, &job->measures);
     if (hush->opts->record == HUSH_RECORD_MOTION)
         follow_motion(hush, job);
     if (job->compiles)
