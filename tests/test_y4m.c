@@ -266,6 +266,40 @@ static void a_slow_live_pipe_takes_the_clocks_time(void)
     close(fd);
 }
 
+static int read_stream(struct hush_reader *reader, struct hush_frame *frame)
+{
+    (void)frame;
+    now_ns += reader->sequence == 20 ? 2 * HUSH_SECOND : 0;
+    return reader->sequence < 23 ? 0 : -ENODATA;
+}
+
+static void finish_stream(struct hush_reader *reader)
+{
+    (void)reader;
+}
+
+/* Twenty frames come at once, and three more two seconds later. */
+static void a_streams_burst_is_kept_unless_it_is_late(void)
+{
+    static const struct hush_reader_ops ops = {read_stream, finish_stream};
+    memset(&tally, 0, sizeof tally);
+    struct hush_source_config config = {.allocator = &hush_heap_allocator, .tally = &tally, .live = true};
+    struct hush_reader *reader = hush_reader_create(sizeof *reader, &ops, &config);
+    struct hush_source *source;
+    struct hush_frame *frame;
+    REQUIRE(reader);
+    reader->self_paced = true;
+    reader->source.stream =
+        (struct hush_stream){{.width = 2, .height = 2, .depth = 8}, {30, 1}, .live = true};
+    REQUIRE(!hush_reader_ready(&source, reader, 0) && !source->ops->start(source));
+    catch_up(source, 15);
+    while (!hush_pool_ended(&reader->pool))
+        usleep(1000);
+    CU_ASSERT(tally.delivered == 16 && tally.dropped[HUSH_DROP_LATE] == 6);
+    CU_ASSERT(!next(source, &frame) && frame->stamp.sequence == 22);
+    source->ops->close(source);
+}
+
 static struct hush_sink *open_sink(const char *name, int side, bool live)
 {
     static struct hush_format format;
@@ -446,7 +480,8 @@ SUITE(TEST(header_tags_are_read), TEST(bad_headers_are_named), TEST(accepted_hea
       TEST(every_cut_keeps_the_whole_frames), TEST(joined_clips_play_and_garbage_fails),
       TEST(headerless_lengths_must_fit), TEST(a_silent_pipe_does_not_hold_the_run),
       TEST(a_live_source_follows_the_clock), TEST(a_slow_live_pipe_takes_the_clocks_time),
-      TEST(a_live_y4m_keeps_time), TEST(a_fast_camera_is_thinned_and_an_absence_is_not_filled),
+      TEST(a_streams_burst_is_kept_unless_it_is_late), TEST(a_live_y4m_keeps_time),
+      TEST(a_fast_camera_is_thinned_and_an_absence_is_not_filled),
       TEST(a_reader_that_leaves_is_noticed_without_a_frame), TEST(a_reader_that_hangs_does_not_hold_the_end),
       TEST(a_file_at_its_size_limit_is_continued), TEST(the_demos_noise_is_unbiased_and_grows_with_light),
       TEST(the_demo_is_one_scene_in_every_layout_and_shape))

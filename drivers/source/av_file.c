@@ -46,6 +46,8 @@ static int open_decoder(struct av_file *file)
     const struct hush_demuxer *demuxer = &file->demuxer;
     const AVCodecParameters *parameters = demuxer->video->codecpar;
     const AVCodec *codec = avcodec_find_decoder(parameters->codec_id);
+    if (!parameters->codec_id)
+        return hush_demuxer_refuse(demuxer, 0);
     if (!codec)
         return hush_fail(
             file->reader.config.log, -ENOTSUP,
@@ -123,8 +125,8 @@ static int reach_end(struct av_file *file)
     if (!file->decoded)
         return hush_demuxer_refuse(demuxer, 0);
     if (hush_demuxer_is_cut_short(demuxer))
-        hush_warn(file->reader.config.log, "%s: is cut short after %" PRIu64 " frames; the rest is missing",
-                  demuxer->name, file->decoded);
+        hush_warn(file->reader.config.log, "%s: is cut short; it is used up to frame %" PRIu64, demuxer->name,
+                  file->decoded);
     else if (file->damaged)
         hush_warn(file->reader.config.log, "%s: is damaged or cut short; some frames are spoilt or missing",
                   demuxer->name);
@@ -318,8 +320,11 @@ static int describe_run(struct av_file *file)
 
     source->total_frames = (int64_t)file->numbered.count;
     if (file->timed && format->duration > 0) {
-        source->total_ns = HUSH_MIN(format->duration, INT64_MAX / 4000) * 1000;
-        source->total_frames = av_clip64(demuxer->video->nb_frames, 0, INT_MAX);
+        /* Matroska gives the time of its end, not its length. */
+        int64_t start = av_match_name("matroska", format->iformat->name)
+                            ? av_clip64(format->start_time, 0, format->duration)
+                            : 0;
+        source->total_ns = HUSH_MIN(format->duration - start, INT64_MAX / 4000) * 1000;
     }
     if (demuxer->pictures && file->numbered.count <= 1 && (regular || !reader->config.live)) {
         int err = hush_demuxer_read(demuxer, file->packet);

@@ -5,6 +5,7 @@
 
 #include "drivers/av_common.h"
 #include "isp/base/clock.h"
+#include "isp/base/text.h"
 
 #define CONNECT_NS (5 * HUSH_SECOND)
 /* Long enough for the next key frame, or the next segment of a playlist. */
@@ -248,8 +249,40 @@ static int explain_end(struct hush_demuxer *demuxer, int av_error)
     return -ENODEV;
 }
 
+/* The decoder draws what there is of a JPEG, and does not say that the rest is missing. */
+static bool lacks_jpeg_end(const AVPacket *packet)
+{
+    enum { START_OF_SCAN = 0xDA };
+    const uint8_t *data = packet->data;
+    size_t size = (size_t)packet->size, at = 2;
+    /* The segments before the scan may hold a thumbnail, with an end of its own. */
+    while (at + 4 <= size && data[at] == 0xFF && data[at + 1] != START_OF_SCAN)
+        at += data[at + 1] == 0xFF ? 1 : 2 + (size_t)(data[at + 2] << 8 | data[at + 3]);
+    return at >= size || !memmem(data + at, size - at, "\xFF\xD9", 2);
+}
+
+static void note_packet(struct hush_demuxer *demuxer, const AVStream *stream, const AVPacket *packet)
+{
+    struct hush_ratio rate = demuxer->reader->source.stream.rate;
+    int64_t time = packet->pts != AV_NOPTS_VALUE ? packet->pts : packet->dts;
+    int64_t duration_ns = hush_demuxer_ns(stream, packet->duration);
+    if (duration_ns <= 0 && stream == demuxer->video && rate.num)
+        duration_ns = hush_frame_time_ns(rate, 1);
+    if (time != AV_NOPTS_VALUE)
+        demuxer->end_ns = HUSH_MAX(demuxer->end_ns, hush_demuxer_ns(stream, time) + duration_ns);
+    if (demuxer->pictures)
+        demuxer->cut = stream->codecpar->codec_id == AV_CODEC_ID_MJPEG && lacks_jpeg_end(packet);
+    else
+        demuxer->cut = packet->flags & AV_PKT_FLAG_CORRUPT;
+    /* What follows a photograph in its file, such as a preview or a gain map, is no further frame. */
+    demuxer->ended = demuxer->pictures && (hush_text_has_extension(demuxer->name, ".jpg") ||
+                                           hush_text_has_extension(demuxer->name, ".jpeg"));
+}
+
 int hush_demuxer_read(struct hush_demuxer *demuxer, AVPacket *packet)
 {
+    if (demuxer->ended)
+        return -ENODATA;
     allow(demuxer, SILENCE_NS);
     for (;;) {
         int av_error = should_give_up(demuxer) ? AVERROR_EXIT : av_read_frame(demuxer->format, packet);
@@ -258,11 +291,7 @@ int hush_demuxer_read(struct hush_demuxer *demuxer, AVPacket *packet)
         if (av_error < 0)
             return explain_end(demuxer, av_error);
         const AVStream *stream = demuxer->format->streams[packet->stream_index];
-        int64_t time = packet->pts != AV_NOPTS_VALUE ? packet->pts : packet->dts;
-        if (time != AV_NOPTS_VALUE)
-            demuxer->end_ns = HUSH_MAX(demuxer->end_ns, hush_demuxer_ns(stream, time) +
-                                                            hush_demuxer_ns(stream, packet->duration));
-        demuxer->cut = packet->flags & AV_PKT_FLAG_CORRUPT && !demuxer->pictures;
+        note_packet(demuxer, stream, packet);
         if (stream == demuxer->video && packet->size)
             return 0;
         av_packet_unref(packet);

@@ -23,6 +23,7 @@ struct hush_demuxer {
     bool leaving;
     int64_t end_ns; /* of the latest packet in any stream */
     bool cut;       /* the last packet was incomplete */
+    bool ended;
 };
 
 /* Takes over input; without one it opens the reader's URL. Logs any failure but -ECANCELED. */

@@ -11,6 +11,8 @@ enum { QUEUE_FRAMES = 5 };
 
 /* A live file whose times leap further than this is not waited for. */
 #define LONGEST_PAUSE_NS (10 * HUSH_SECOND)
+/* How late a stream's frame may be before older ones give way to it. */
+#define LONGEST_BURST_NS (500 * HUSH_MILLISECOND)
 
 int64_t hush_frame_time_ns(struct hush_ratio rate, uint64_t index)
 {
@@ -77,6 +79,26 @@ static int fill(struct hush_reader *reader, struct hush_frame *frame)
     return err;
 }
 
+/* A network delivers in bursts, which a chain that is fast enough on average should not lose. The quickest
+ * frame yet shows when frames are due; that time creeps on, since the sender's clock may be the slower. */
+static bool is_in_burst(struct hush_reader *reader, const struct hush_stamp *stamp)
+{
+    if (!reader->self_paced || reader->untimed)
+        return false;
+    int64_t transit_ns = stamp->arrival_ns - stamp->time_ns;
+    int64_t creep_ns = stamp->duration_ns / 1000;
+    reader->transit_ns = stamp->sequence ? HUSH_MIN(transit_ns, reader->transit_ns + creep_ns) : transit_ns;
+    return transit_ns - reader->transit_ns <= LONGEST_BURST_NS;
+}
+
+static void drop_waiting_frames(struct hush_reader *reader)
+{
+    for (struct hush_frame *frame; (frame = hush_pool_take(&reader->pool, HUSH_POOL_READY, 0));) {
+        reader->config.tally->dropped[HUSH_DROP_LATE]++;
+        hush_pool_put(&reader->pool, HUSH_POOL_FREE, frame);
+    }
+}
+
 static void *run(void *opaque)
 {
     struct hush_reader *reader = opaque;
@@ -87,12 +109,8 @@ static void *run(void *opaque)
         err = frame && !reader->closing ? fill(reader, frame) : -ECANCELED;
         if (err < 0)
             break;
-        struct hush_frame *stale =
-            reader->source.stream.live ? hush_pool_take(pool, HUSH_POOL_READY, 0) : NULL;
-        if (stale) {
-            reader->config.tally->dropped[HUSH_DROP_LATE]++;
-            hush_pool_put(pool, HUSH_POOL_FREE, stale);
-        }
+        if (reader->source.stream.live && !is_in_burst(reader, &frame->stamp))
+            drop_waiting_frames(reader);
         hush_pool_put(pool, HUSH_POOL_READY, frame);
     }
     reader->end = err == -ECANCELED ? -ENODATA : err;

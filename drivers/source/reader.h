@@ -36,9 +36,10 @@ struct hush_reader {
     pthread_t thread;
     bool running;
     atomic_bool closing;
-    atomic_int end;    /* what next gives after the last frame */
-    int64_t origin_ns; /* the clock at the stream's time 0 */
-    int64_t latest_ns; /* the last frame's time */
+    atomic_int end;     /* what next gives after the last frame */
+    int64_t origin_ns;  /* the clock at the stream's time 0 */
+    int64_t latest_ns;  /* the last frame's time */
+    int64_t transit_ns; /* the least by which a stream's frames have come after their times */
 };
 
 /* Allocates a driver's zeroed struct of size bytes. NULL, logged, on failure. */

@@ -117,7 +117,7 @@ class Video(FileCase):
 
     def test_containers_give_every_frame_exactly_and_warn_only_when_cut(self):
         for name, *options in (("a.mkv",), ("a.ts", "-c:v", "libx264"), ("a.mp4", "-movflags", "faststart"),
-                               ("a.avi", "-c:v", "ffv1"),
+                               ("a.avi", "-c:v", "ffv1"), ("a.flv",),
                                ("sound.mkv", "-f", "lavfi", "-i", "sine=d=2", *SCENE, "-c:a", "aac")):
             with self.subTest(name):
                 path = self.make(name, *options, frames=50)
@@ -227,6 +227,14 @@ class Pictures(FileCase):
             self.hushcam("-i", name, "-y", "-o", "out.png", *PLAIN)
             got, wanted = (np.frombuffer(pixels(p, "rgb24"), "u1") for p in (self.folder / "out.png", path))
             self.assertGreater(psnr(got, wanted), least)
+
+    def test_a_jpeg_is_one_picture_and_may_be_cut(self):
+        photo = self.make("a.jpg", frames=1).read_bytes()
+        (self.folder / "two.jpg").write_bytes(photo + self.make("preview.jpg", "-s", "16x16", frames=1).read_bytes())
+        (self.folder / "cut.jpg").write_bytes(photo[:-200])
+        for name in "two.jpg", "cut.jpg":
+            _, frames, said = self.convert(name)
+            self.assertEqual((len(frames), "cut short" in said), (1, name == "cut.jpg"))
 
     def test_numbered_pictures_go_both_ways_in_order(self):
         self.make("made%d.png", frames=3)
