@@ -80,7 +80,7 @@ $(BUILD)/flags: FORCE
 	@echo '$(BUILD_FLAGS)' | cmp -s - $@ || echo '$(BUILD_FLAGS)' >$@
 
 cppflags:
-	@echo $(HUSH_CPPFLAGS)
+	@echo $(HUSH_CPPFLAGS) $(GST_CFLAGS)
 
 clean:
 	rm -rf $(BUILD)
