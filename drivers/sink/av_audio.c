@@ -26,7 +26,7 @@ struct hush_audio {
     const char *path;
     struct sound sounds[MAX_SOUNDS];
     int n_sounds;
-    int64_t start_ns, origin_ns, read_ns;
+    int64_t origin_ns, read_ns;
     struct hush_packet_list ready;
     bool ended;
 };
@@ -71,19 +71,13 @@ static int choose_track(struct hush_audio *audio, struct sound *sound, const str
                             : (sound->aac_track = add_track(audio, sound, hush_aac_encoder(sound->aac)));
 }
 
-static int open_input(struct hush_audio *audio, bool live)
+static int open_input(struct hush_audio *audio)
 {
     char *url = av_asprintf("file:%s", audio->path);
     int err = url ? avformat_open_input(&audio->input, url, NULL, NULL) : AVERROR(ENOMEM);
     av_free(url);
     if (err < 0 || (err = avformat_find_stream_info(audio->input, NULL)) < 0)
         return err;
-    /* A file that is played live has its frames' times counted from the first. */
-    int video = av_find_best_stream(audio->input, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
-    const AVStream *picture = live && video >= 0 ? audio->input->streams[video] : NULL;
-    if (picture && picture->start_time != AV_NOPTS_VALUE)
-        audio->start_ns = av_rescale_q(picture->start_time, picture->time_base, HUSH_AV_NANOSECONDS);
-
     for (unsigned i = 0; i < audio->input->nb_streams; i++) {
         AVStream *stream = audio->input->streams[i];
         bool is_sound = stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
@@ -107,7 +101,7 @@ int hush_audio_open(struct hush_audio **out, const struct hush_sink_config *conf
         return hush_fail_memory(config->log);
     *audio = (struct hush_audio){
         .media = media, .log = config->log, .path = config->stream.audio_path, .read_ns = INT64_MIN};
-    int err = open_input(audio, config->stream.live);
+    int err = open_input(audio);
     if (err < 0)
         return hush_fail(config->log, hush_av_errno(err),
                          "%s: cannot read its sound: %s (check that the file is still there)", audio->path,
@@ -208,7 +202,7 @@ static int read_packet(struct hush_audio *audio)
 int hush_audio_read(struct hush_audio *audio, int64_t origin_ns, int64_t until_ns,
                     struct hush_packet_list *out)
 {
-    audio->origin_ns = audio->start_ns + origin_ns;
+    audio->origin_ns = origin_ns;
     int err = 0;
     while (!err && !audio->ended && audio->read_ns < until_ns + LOOKAHEAD_NS)
         err = read_packet(audio);

@@ -125,8 +125,9 @@ static void label(struct hush_encoder *encoder, struct hush_packet *packet)
 {
     AVPacket *av = packet->av;
     struct hush_encoder_note note = take_note(encoder, av);
-    bool reordered =
-        encoder->track->parameters->video_delay && av->pts == note.pts && av->dts != AV_NOPTS_VALUE;
+    /* x265 gives nonsense for a stream shorter than its own delay. */
+    bool reordered = !encoder->request.prompt && av->pts == note.pts && av->dts <= av->pts &&
+                     av->dts >= -encoder->last.pts;
     av->pts = note.pts;
     av->dts = reordered ? av->dts : note.pts;
     av->duration = note.duration;

@@ -134,6 +134,10 @@ static int tag_time(struct hush_muxer *muxer, int64_t wall_ns)
     time_t seconds = (time_t)(wall_ns / HUSH_SECOND);
     size_t length = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     snprintf(text + length, sizeof text - length, ".%06dZ", (int)(wall_ns % HUSH_SECOND / 1000));
+    /* MP4's creation time is in whole seconds. */
+    if (muxer->muxing.container == HUSH_CONTAINER_MP4 &&
+        av_dict_set(&muxer->context->metadata, "date", text, 0) < 0)
+        return AVERROR(ENOMEM);
     /* A transport stream has no place for a date but its programme's name. */
     bool ts = muxer->muxing.container == HUSH_CONTAINER_TS;
     return av_dict_set(&muxer->context->metadata, ts ? "service_name" : "creation_time", text, 0);

@@ -19,7 +19,7 @@ void hush_outlet_init(struct hush_outlet *outlet, const struct hush_outlet_ops *
         .live = config->stream.live,
         .queue_bytes = (size_t)(config->stream.live ? 32 : 1) << 20,
         .queue_ns = 30 * HUSH_SECOND,
-        .ended_ns = INT64_MAX,
+        .stop = config->stop,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
@@ -31,9 +31,14 @@ void hush_outlet_drop(struct hush_outlet *outlet, struct hush_packet *packet, en
     hush_packet_destroy(packet);
 }
 
-bool hush_outlet_impatient(struct hush_outlet *outlet)
+bool hush_outlet_hurried(struct hush_outlet *outlet)
 {
-    return outlet->abandoned || (outlet->live && hush_clock_ns() - LAST_WAIT_NS > outlet->ended_ns);
+    return (outlet->live && outlet->ended) || (outlet->stop && *outlet->stop);
+}
+
+bool hush_outlet_impatient(struct hush_outlet *outlet, int64_t since_ns)
+{
+    return outlet->abandoned || (hush_outlet_hurried(outlet) && hush_clock_ns() - since_ns > LAST_WAIT_NS);
 }
 
 /* NULL after a tick's time, or at the end. */
@@ -138,8 +143,6 @@ int hush_outlet_push(struct hush_outlet *outlet, const struct hush_packet *packe
 void hush_outlet_end(struct hush_outlet *outlet, bool abandoned)
 {
     pthread_mutex_lock(&outlet->lock);
-    if (!outlet->ended)
-        outlet->ended_ns = hush_clock_ns();
     outlet->ended = true;
     if (abandoned)
         outlet->abandoned = true;

@@ -38,14 +38,14 @@ struct hush_outlet {
 
     atomic_bool absent; /* its disk or server is away */
     atomic_int error;
-    atomic_bool abandoned;
-    atomic_int_least64_t ended_ns;
+    atomic_bool ended, abandoned;
+    const atomic_bool *stop;
 
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct hush_packet_list queue;
-    bool running, ended, skipping, warned;
+    bool running, skipping, warned;
 };
 
 /* The drivers. index picks one of config's names. On failure *out may still need destroying. */
@@ -59,8 +59,10 @@ void hush_outlet_init(struct hush_outlet *outlet, const struct hush_outlet_ops *
                       const struct hush_sink_config *config, int index, enum hush_container container);
 /* Destroys a packet, and counts it if it is a frame. */
 void hush_outlet_drop(struct hush_outlet *outlet, struct hush_packet *packet, enum hush_drop cause);
-/* Whether a wait for a reader or a server should be given up, because the run is over. */
-bool hush_outlet_impatient(struct hush_outlet *outlet);
+/* Whether the run is ending, and must not be held up. */
+bool hush_outlet_hurried(struct hush_outlet *outlet);
+/* Whether a wait for a reader or a server, begun at since_ns, should be given up for that reason. */
+bool hush_outlet_impatient(struct hush_outlet *outlet, int64_t since_ns);
 
 int hush_outlet_start(struct hush_outlet *outlet, const struct hush_media *media);
 

@@ -20,7 +20,7 @@ struct recorder {
     int error;
 
     /* The loop's. A frame's flag is written before it is submitted. */
-    bool triggered, on;
+    bool on;
     bool wanted[HUSH_MAX_FRAMES];
 
     struct hush_packet_list pre_roll; /* starts with a key frame */
@@ -212,7 +212,7 @@ static int finish_outputs(struct hush_writer *writer)
 static void recorder_submit(struct hush_sink *sink, struct hush_frame *frame)
 {
     struct recorder *recorder = (struct recorder *)sink;
-    recorder->wanted[frame - sink->frames] = recorder->on || !recorder->triggered;
+    recorder->wanted[frame - sink->frames] = recorder->on;
     hush_writer_submit(sink, frame);
 }
 
@@ -341,9 +341,8 @@ int hush_recorder_open(struct hush_sink **out, const struct hush_sink_config *co
     const struct hush_options *opts = config->opts;
     recorder->writer.sink.ops = &ops;
     recorder->log = config->log;
-    recorder->triggered = opts->record != HUSH_RECORD_ALWAYS;
-    recorder->recording = !recorder->triggered;
-    recorder->pre_roll_ns = (int64_t)(opts->pre_roll_s * HUSH_SECOND);
+    recorder->recording = recorder->on = opts->record == HUSH_RECORD_ALWAYS;
+    recorder->pre_roll_ns = recorder->on ? 0 : (int64_t)(opts->pre_roll_s * HUSH_SECOND);
     recorder->encoder.request = make_request(config);
     recorder->encoder.track = &recorder->media.tracks[HUSH_VIDEO_TRACK];
     recorder->encoder.segment_ns = (int64_t)(opts->segment_s * HUSH_SECOND + 0.5);

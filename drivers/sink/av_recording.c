@@ -163,13 +163,13 @@ static int publish(struct recording *rec)
 
 static int close_file(struct recording *rec)
 {
-    if (rec->take.muxer.started || rec->published)
-        sync_file(rec);
+    int err = rec->published ? sync_file(rec) : 0;
     list_file(rec, true);
     rec->published = false;
     rec->sync_ns = 0;
     hush_packets_clear(&rec->group);
-    return hush_take_close(&rec->take);
+    int close_err = hush_take_close(&rec->take);
+    return err ? err : close_err;
 }
 
 static int end_file(struct recording *rec)
@@ -185,9 +185,7 @@ static int end_file(struct recording *rec)
         hush_take_cut_back(&rec->take, rec->take.flushed_bytes);
     else if (err < 0)
         return err;
-    err = sync_file(rec);
-    if (!err)
-        err = close_file(rec);
+    err = close_file(rec);
     prune(rec);
     return err;
 }
@@ -261,6 +259,8 @@ static int write_packet(struct recording *rec, struct hush_packet *packet)
         hush_packets_clear(&rec->group);
         rec->group_offset = rec->take.flushed_bytes;
     }
+    if (!rec->sync_ns)
+        rec->sync_ns = hush_clock_ns() + SYNC_NS;
     if (!err)
         err = hush_take_write(&rec->take, packet);
     rec->unflushed += hush_packet_is_frame(packet);
@@ -268,8 +268,6 @@ static int write_packet(struct recording *rec, struct hush_packet *packet)
         hush_packets_append(&rec->group, packet);
     else
         hush_packet_destroy(packet);
-    if (!rec->sync_ns)
-        rec->sync_ns = hush_clock_ns() + SYNC_NS;
     if (!err && first)
         return publish(rec);
     return err || fragmented ? err : flush(rec);

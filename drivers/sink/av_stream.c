@@ -14,20 +14,21 @@ struct stream {
     char *url;
     struct hush_muxer muxer;
     AVIOContext *io;
-    int64_t deadline_ns; /* for the call in progress */
-    int64_t retry_ns;    /* on the packets' timeline */
+    int64_t called_ns; /* when the call in progress began */
+    int64_t retry_ns;  /* on the packets' timeline */
     bool network;
 };
 
 static int should_interrupt(void *opaque)
 {
     struct stream *stream = opaque;
-    return hush_clock_ns() > stream->deadline_ns || hush_outlet_impatient(&stream->outlet);
+    return hush_clock_ns() - stream->called_ns >= ANSWER_NS ||
+           hush_outlet_impatient(&stream->outlet, stream->called_ns);
 }
 
-static void disconnect(struct stream *stream, int64_t patience_ns)
+static void disconnect(struct stream *stream, bool waits)
 {
-    stream->deadline_ns = hush_clock_ns() + patience_ns;
+    stream->called_ns = hush_clock_ns() - (waits ? 0 : ANSWER_NS);
     hush_muxer_close(&stream->muxer);
     avio_closep(&stream->io);
 }
@@ -68,7 +69,7 @@ static int lose(struct stream *stream, struct hush_packet *packet, int err)
     av_strerror(err == AVERROR_EXIT ? AVERROR(ETIMEDOUT) : err, cause, sizeof cause);
     stream->retry_ns = packet->time_ns + RETRY_NS;
     hush_outlet_drop(outlet, packet, HUSH_DROP_ABSENT);
-    disconnect(stream, -1);
+    disconnect(stream, false);
     if (!outlet->live || err == AVERROR_PROTOCOL_NOT_FOUND)
         return hush_fail(outlet->log, hush_av_errno(err), "%s: cannot stream: %s (%s)", outlet->name, cause,
                          remedy(err));
@@ -83,11 +84,11 @@ static int stream_write(struct hush_outlet *outlet, struct hush_packet *packet)
     struct stream *stream = (struct stream *)outlet;
     bool connects = !stream->muxer.started;
     if (connects && (!hush_packet_is_key(packet) || packet->time_ns < stream->retry_ns ||
-                     hush_outlet_impatient(outlet))) {
+                     (outlet->absent && hush_outlet_hurried(outlet)))) {
         hush_outlet_drop(outlet, packet, HUSH_DROP_ABSENT);
         return 0;
     }
-    stream->deadline_ns = hush_clock_ns() + ANSWER_NS;
+    stream->called_ns = hush_clock_ns();
     int err = connects ? connect_at(stream, packet) : 0;
     if (err >= 0)
         err = hush_muxer_write(&stream->muxer, packet);
@@ -107,7 +108,7 @@ static int stream_write(struct hush_outlet *outlet, struct hush_packet *packet)
 
 static int stream_end(struct hush_outlet *outlet)
 {
-    disconnect((struct stream *)outlet, ANSWER_NS);
+    disconnect((struct stream *)outlet, true);
     return 0;
 }
 

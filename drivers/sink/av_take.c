@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "drivers/av_common.h"
+#include "isp/base/clock.h"
 
 /* Most fragments go out in one write, which a kill seldom splits. */
 enum { BUFFER_BYTES = 1 << 20, PIPE_WAIT_MS = 100 };
+enum { TS_PACKET_BYTES = 188, TS_FEWEST_PACKETS = 16 };
 
 #if LIBAVFORMAT_VERSION_MAJOR >= 61
 typedef const uint8_t io_data;
@@ -18,15 +20,17 @@ typedef uint8_t io_data;
 static int write_data(void *opaque, io_data *data, int size)
 {
     struct hush_take *take = opaque;
+    int64_t moved_ns = hush_clock_ns();
     for (int done = 0; done < size && !take->error;) {
         ssize_t n = write(take->file.fd, data + done, (size_t)(size - done));
         if (n >= 0) {
+            moved_ns = hush_clock_ns();
             done += (int)n;
             take->position += n;
             take->bytes = HUSH_MAX(take->bytes, take->position);
         } else if (errno != EAGAIN) {
             take->error = -errno;
-        } else if (hush_outlet_impatient(take->outlet)) {
+        } else if (hush_outlet_impatient(take->outlet, moved_ns)) {
             take->error = -ETIMEDOUT;
         } else {
             poll(&(struct pollfd){.fd = take->file.fd, .events = POLLOUT}, 1, PIPE_WAIT_MS);
@@ -78,9 +82,21 @@ int hush_take_write(struct hush_take *take, const struct hush_packet *packet)
     return result(take, hush_muxer_write(&take->muxer, packet));
 }
 
+/* Players know a transport stream only by a run of its packets, so a very short one gets null packets. */
+static void pad(struct hush_take *take)
+{
+    uint8_t packet[TS_PACKET_BYTES] = {0x47, 0x1F, 0xFF, 0x10};
+    memset(packet + 4, 0xFF, sizeof packet - 4);
+    while (take->outlet->muxing.container == HUSH_CONTAINER_TS && !take->error &&
+           take->bytes < TS_FEWEST_PACKETS * TS_PACKET_BYTES)
+        write_data(take, packet, sizeof packet);
+}
+
 int hush_take_flush(struct hush_take *take)
 {
-    if (!result(take, hush_muxer_flush(&take->muxer)))
+    result(take, hush_muxer_flush(&take->muxer));
+    pad(take);
+    if (!take->error)
         take->flushed_bytes = take->bytes;
     return take->error;
 }
@@ -90,6 +106,7 @@ int hush_take_complete(struct hush_take *take)
     int err = hush_muxer_close(&take->muxer);
     if (take->io) {
         avio_flush(take->io);
+        pad(take);
         av_freep(&take->io->buffer);
         avio_context_free(&take->io);
     }
