@@ -45,7 +45,9 @@ uint32_t hush_v4l2_timing_note(struct hush_v4l2_timing *timing, const struct hus
                       time_ns > stamp->arrival_ns && time_ns <= now_ns &&
                       now_ns - time_ns < 2 * HUSH_SECOND && done->timestamp_ns > timing->timestamp_ns;
     int64_t arrival_ns = believable ? time_ns : now_ns;
-    timing->period_ns = timing->running ? (arrival_ns - stamp->arrival_ns) / frames : 0;
+    /* Either clock may overstate it: the driver's by being wrong, and ours if the loop was held up. */
+    int64_t step_ns = HUSH_MIN(arrival_ns - stamp->arrival_ns, done->timestamp_ns - timing->timestamp_ns);
+    timing->period_ns = timing->running ? HUSH_MAX(step_ns, 0) / frames : 0;
     stamp->sequence += stamp->arrival_ns ? (uint64_t)frames : 0;
     stamp->time_ns = time_ns;
     stamp->arrival_ns = arrival_ns;
