@@ -212,7 +212,7 @@ EXPORT int v4l2_close(int fd)
 {
     struct handle *handle = hold(fd);
     struct fake_device *device = handle ? handle->device : NULL;
-    if (device && device->owner == fd) {
+    if (device && handle->kind == VIDEO && (device->owner == fd || device->owner < 0)) {
         fake_free_buffers(device);
         device->subscribed = device->event = false;
         device->cured |=
