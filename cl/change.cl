@@ -20,6 +20,7 @@
 #define FLAT_VARIANCE                                                                                        \
     100.0f /* below this a scene says little about the line's slope, and a pure gain is assumed */
 #define OUTLIER_SIGMAS 3.0f
+#define CODEC_NOISE 2.0f
 
 struct change_state {
     float4 line;  /* (gain, offset, recent correction of the mean, the history's rate) */
@@ -83,8 +84,10 @@ kernel ONE_GROUP void change_fit(global const float *cells, global const float2 
         (mean.w - mean.x * mean.y + FLAT_VARIANCE * pure_gain) / (mean.z - mean.x * mean.x + FLAT_VARIANCE);
     float offset = mean.y - gain * mean.x;
 
-    /* White noise leaves a sixteenth of itself in a window, and the coarsest grain about half. */
-    float least = measures->noise_sigma / 16.0f, most = measures->noise_sigma / 2.0f;
+    /* White noise leaves a sixteenth of itself in a window, and the coarsest grain about half. A codec can
+     * wipe out the grain and leave its blotches. Past that, differences everywhere are movement everywhere.
+     */
+    float least = measures->noise_sigma / 16.0f, most = max(measures->noise_sigma / 2.0f, CODEC_NOISE);
     float4 usual = age > 1 ? state->usual_noise : (float4)(most), errors = 0.0f, weights = 0.0f;
     float correction = age > 1 ? state->line.z * (1.0f - state->line.w) : 0.0f;
     for (int i = get_local_id(0); i < count; i += GROUP_SIZE) {

@@ -13,7 +13,7 @@ extern const struct hush_stage hush_stage_change, hush_stage_noise;
 struct shot {
     double gain, offset; /* of the exposure */
     double sigma;
-    bool coarse; /* grain two pixels wide */
+    int coarse; /* log2 of the grain's width */
     struct hush_rect object;
     double contrast;
 };
@@ -73,13 +73,15 @@ static void it_matches_the_reference(void)
 {
     RIG_EACH_FORM (rig, "record=motion") {
         for (int i = 0; i < 6; i++) {
-            start(&rig, 48 + 24 * i, 40 + 8 * i, 0.5);
+            start(&rig, 72 + 24 * i, 56 + 8 * i, 0.5 + 3 * i);
             struct image second = image_copy(scene);
             IMAGE_EACH (second, x, y, c)
                 *image_at(second, x, y, c) *= 1 + 0.01 * i;
-            image_fill_rect(second, (struct hush_rect){3 + 9 * i, 7, 16, 16}, 20);
+            image_add_noise(second, 3 * i);
+            image_fill_rect(second, (struct hush_rect){3 + 9 * i, 7, 16, 16}, 255);
+            image_quantise(second, 16);
             CU_ASSERT_EQUAL(measure(&rig, scene), 0);
-            double got = measure(&rig, second), want = ref_first_change(scene, second);
+            double got = measure(&rig, second), want = ref_first_change(scene, second, 0.5 + 3 * i);
             CHECK(want > 1 && fabs(got - want) < 0.01, "%s: %g against %g", rig.form, got, want);
         }
     }
@@ -91,11 +93,20 @@ static void a_still_scene_stays_quiet(void)
     RIG_EACH_FORM (rig, "record=motion") {
         for (size_t i = 0; i < 2 * HUSH_COUNT(sizes); i++) {
             struct shot shot = still;
-            shot.coarse = i & 1;
+            shot.coarse = (int)(i & 1);
             start(&rig, sizes[i / 2].width, sizes[i / 2].height, 10);
             double worst = worst_of(&rig, 150, shot);
             CHECK(worst < 0.8, "%s: %.2f in case %zu", rig.form, worst, i);
         }
+    }
+}
+
+static void blotches_without_grain_stay_quiet(void)
+{
+    RIG_EACH_FORM (rig, "record=motion") {
+        start(&rig, WIDTH, HEIGHT, 0.5);
+        double worst = worst_of(&rig, 60, (struct shot){.gain = 1, .sigma = 2.5, .coarse = 4});
+        CHECK(worst < 1, "%s: %.2f", rig.form, worst);
     }
 }
 
@@ -113,7 +124,7 @@ static void a_long_watch_stays_quiet_until_something_comes(void)
         image_fill(noise, 0);
         image_add_noise(noise, 1);
     }
-    double object = shoot(&rig, (struct shot){1, 0, 10, false, {100, 100, 16, 16}, 15});
+    double object = shoot(&rig, (struct shot){1, 0, 10, 0, {100, 100, 16, 16}, 15});
     printf("  at most %.2f in %ld s, then %.2f\n", worst, seconds, object);
     CU_ASSERT(worst < 1 && object >= 1);
     rig_close(&rig);
@@ -173,7 +184,7 @@ static void a_large_object_is_not_taken_for_exposure(void)
     RIG_EACH_FORM (rig, "record=motion") {
         start(&rig, WIDTH, HEIGHT, 10);
         worst_of(&rig, 20, still);
-        struct shot shot = {1, 0, 10, false, {0, 0, WIDTH / 3, HEIGHT}, -60};
+        struct shot shot = {1, 0, 10, 0, {0, 0, WIDTH / 3, HEIGHT}, -60};
         CU_ASSERT(shoot(&rig, shot) >= 1);
         /* Once it has stood for ten seconds it is scenery. */
         worst_of(&rig, 300, shot);
@@ -198,11 +209,12 @@ static void a_reset_forgets_the_scene(void)
         start(&rig, WIDTH, HEIGHT, 10);
         worst_of(&rig, 5, still);
         rig_reset(&rig);
-        CU_ASSERT(worst_of(&rig, 5, (struct shot){1, 0, 10, false, {40, 40, 30, 30}, 60}) < 1);
+        CU_ASSERT(worst_of(&rig, 5, (struct shot){1, 0, 10, 0, {40, 40, 30, 30}, 60}) < 1);
     }
 }
 
 SUITE(TEST(it_matches_the_reference), TEST(a_still_scene_stays_quiet),
-      TEST(a_long_watch_stays_quiet_until_something_comes), TEST(a_change_of_exposure_stays_quiet),
-      TEST(a_small_faint_object_is_noticed_as_it_enters), TEST(a_large_object_is_not_taken_for_exposure),
-      TEST(region_and_sensitivity_apply), TEST(a_reset_forgets_the_scene))
+      TEST(blotches_without_grain_stay_quiet), TEST(a_long_watch_stays_quiet_until_something_comes),
+      TEST(a_change_of_exposure_stays_quiet), TEST(a_small_faint_object_is_noticed_as_it_enters),
+      TEST(a_large_object_is_not_taken_for_exposure), TEST(region_and_sensitivity_apply),
+      TEST(a_reset_forgets_the_scene))

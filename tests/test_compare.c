@@ -34,7 +34,8 @@ static struct picture start(struct rig *rig, const struct hush_format *format, i
     rig_start(rig, format);
     rig->env.delay = delay;
     rig->env.adjustable = true;
-    REQUIRE(!rig_add(rig, &hush_stage_original) && !rig_add(rig, &stage) && !rig_add(rig, &hush_stage_compare));
+    REQUIRE(!rig_add(rig, &hush_stage_original) && !rig_add(rig, &stage) &&
+            !rig_add(rig, &hush_stage_compare));
     struct picture result = picture_random(format);
     filter.result = (struct hush_picture){.luma = rig_plane(rig, HUSH_PLANE_LUMA, result.luma),
                                           .chroma = rig_plane(rig, HUSH_PLANE_CHROMA, result.chroma)};

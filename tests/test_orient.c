@@ -64,7 +64,8 @@ static void chroma_of_4_2_2_keeps_its_place_on_its_side(void)
             REQUIRE(start(&rig, &format, orientation));
             struct image got = rig_process(&rig, in).chroma, want = halved(oriented(slopes, rig.opts));
             CU_ASSERT(got.width == want.width && got.height == want.height);
-            CHECK_IMAGE(image_crop(got, inner), image_crop(want, inner), 0.1, 0.02, "orientation %d", orientation);
+            CHECK_IMAGE(image_crop(got, inner), image_crop(want, inner), 0.1, 0.02, "orientation %d",
+                        orientation);
         }
     }
 }

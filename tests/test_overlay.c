@@ -11,6 +11,7 @@
 extern const struct hush_stage hush_stage_overlay;
 
 /* Two hours east, where every digit appears. */
+// clang-format off
 static const char *const expected[] = {
     "..#....###...###..#####........###...###.........###..#####........###..####........####..#...#........###...###.",
     ".##...#...#.#...#.....#.......#...#.#...........#...#.#...........#...#.....#...........#.#...#.......#...#.#...#",
@@ -20,8 +21,10 @@ static const char *const expected[] = {
     "..#.......#.#...#...#.........#...#.#...#.......#.........#.......#...#.....#...........#.....#.......#...#.....#",
     "#####..###...###....#..........###...###........#####.####.........###..####........####......#........###...###.",
 };
+// clang-format on
 
-static struct picture with_clock(struct picture in, const struct hush_format *format, int dot, int first_glyph)
+static struct picture with_clock(struct picture in, const struct hush_format *format, int dot,
+                                 int first_glyph)
 {
     struct picture out = picture_copy(in);
     int dots = (int)strlen(expected[0]) - 6 * first_glyph;
@@ -32,10 +35,12 @@ static struct picture with_clock(struct picture in, const struct hush_format *fo
         int column = x / dot - 2, row = y / dot - 2;
         if (x < box.width && y < box.height)
             *image_at(out.luma, x, y, c) = 16 + (*image_at(in.luma, x, y, c) - 16) / 4;
-        if (column >= 0 && column < dots && row >= 0 && row < 7 && expected[row][6 * first_glyph + column] == '#')
+        if (column >= 0 && column < dots && row >= 0 && row < 7 &&
+            expected[row][6 * first_glyph + column] == '#')
             *image_at(out.luma, x, y, c) = 235;
     }
-    image_fill_rect(out.chroma, (struct hush_rect){0, 0, hush_format_chroma_width(&box), hush_format_chroma_height(&box)},
+    image_fill_rect(out.chroma,
+                    (struct hush_rect){0, 0, hush_format_chroma_width(&box), hush_format_chroma_height(&box)},
                     128);
     image_fill_rect(out.alpha, (struct hush_rect){0, 0, box.width, box.height}, 255);
     return out;
@@ -55,14 +60,16 @@ static struct picture draw(struct rig *rig, const struct hush_format *format, st
 
 static void it_draws_the_local_time_and_nothing_else(void)
 {
-    static const int cases[][4] = {{131, 33, 1, 0}, {117, 9, 1, 0}, {70, 20, 1, 11}, {7, 5, 1, 11}, {250, 601, 2, 0}};
+    static const int cases[][4] = {
+        {131, 33, 1, 0}, {117, 9, 1, 0}, {70, 20, 1, 11}, {7, 5, 1, 11}, {250, 601, 2, 0}};
     RIG_EACH_FORM (rig, "clock") {
         for (size_t i = 0; i < 4 * HUSH_COUNT(cases); i++) {
             const int *c = cases[i / 4];
             struct hush_format format = picture_format(c[0], c[1], i % 4);
             format.alpha = i % 3 == 0;
             struct picture in = picture_random(&format);
-            CHECK_PICTURE(draw(&rig, &format, in, -1), with_clock(in, &format, c[2], c[3]), 0.004, 0.002, "%s", rig.form);
+            CHECK_PICTURE(draw(&rig, &format, in, -1), with_clock(in, &format, c[2], c[3]), 0.004, 0.002,
+                          "%s", rig.form);
         }
     }
 }
@@ -73,8 +80,9 @@ static void each_field_draws_its_own_rows(void)
     struct picture in = picture_random(&format), want = with_clock(in, &format, 1, 0);
     RIG_EACH_FORM (rig, "clock") {
         for (int field = 0; field < 2; field++)
-            CHECK_IMAGE(draw(&rig, &format, (struct picture){.luma = ref_field(in.luma, field, 12)}, field).luma,
-                        ref_field(want.luma, field, 12), 0.004, 0.002, "%s: field %d", rig.form, field);
+            CHECK_IMAGE(
+                draw(&rig, &format, (struct picture){.luma = ref_field(in.luma, field, 12)}, field).luma,
+                ref_field(want.luma, field, 12), 0.004, 0.002, "%s: field %d", rig.form, field);
     }
 }
 

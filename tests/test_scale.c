@@ -18,8 +18,8 @@ static struct picture scale(struct rig *rig, const struct hush_format *format, s
 
 static void it_matches_the_reference_at_any_factor(void)
 {
-    static const int cases[][4] = {{1, 1, 5, 3},     {2, 2, 1, 1},     {33, 17, 66, 34}, {34, 18, 17, 9},
-                                   {40, 24, 30, 18}, {21, 20, 50, 8},  {19, 12, 19, 36}, {301, 90, 7, 4},
+    static const int cases[][4] = {{1, 1, 5, 3},     {2, 2, 1, 1},    {33, 17, 66, 34}, {34, 18, 17, 9},
+                                   {40, 24, 30, 18}, {21, 20, 50, 8}, {19, 12, 19, 36}, {301, 90, 7, 4},
                                    {9, 8, 100, 62},  {48, 32, 47, 32}};
     RIG_EACH_FORM (rig, "") {
         for (size_t i = 0; i < 4 * HUSH_COUNT(cases); i++) {
@@ -86,7 +86,8 @@ static struct picture slopes(const struct hush_format *format)
     IMAGE_EACH (picture.luma, x, y, c)
         *image_at(picture.luma, x, y, c) = 240 * (x + 0.5) / format->width;
     IMAGE_EACH (picture.chroma, x, y, c)
-        *image_at(picture.chroma, x, y, c) = 240 * (c ? (2 * y + y0) / format->height : (2 * x + x0) / format->width);
+        *image_at(picture.chroma, x, y, c) =
+            240 * (c ? (2 * y + y0) / format->height : (2 * x + x0) / format->width);
     return picture;
 }
 
@@ -98,13 +99,16 @@ static void chroma_stays_where_it_is_sited(void)
             from.colour.siting = i % 3;
             struct hush_format to = from;
             to.width = to.height = i < 3 ? 32 : 160;
-            struct picture got = scale(&rig, &from, slopes(&from), to.width, to.height, -1), want = slopes(&to);
+            struct picture got = scale(&rig, &from, slopes(&from), to.width, to.height, -1),
+                           want = slopes(&to);
             struct hush_rect inner = {to.width / 8, to.width / 8, to.width / 4, to.width / 4};
-            CHECK_IMAGE(image_crop(got.chroma, inner), image_crop(want.chroma, inner), 0.2, 0.03, "case %d", i);
+            CHECK_IMAGE(image_crop(got.chroma, inner), image_crop(want.chroma, inner), 0.2, 0.03, "case %d",
+                        i);
             CHECK_IMAGE(image_crop(got.luma, inner), image_crop(want.luma, inner), 0.1, 0.03, "case %d", i);
         }
     }
 }
 
 SUITE(TEST(it_matches_the_reference_at_any_factor), TEST(it_is_left_out_at_the_same_size),
-      TEST(a_step_does_not_ring), TEST(shrinking_removes_what_would_alias), TEST(chroma_stays_where_it_is_sited))
+      TEST(a_step_does_not_ring), TEST(shrinking_removes_what_would_alias),
+      TEST(chroma_stays_where_it_is_sited))

@@ -72,6 +72,9 @@ static bool change_run(void *state, struct hush_job *job)
     windows_within(part[1], part[3], change->height, change->down, &top, &bottom);
     double rate = fmax(hush_easing_rate(change->time_ns, &job->stamp, HISTORY_NS), 1.0 / (change->age + 1));
 
+    /* The first pictures give a noisy history, and a poor measure of the noise. */
+    double trust = 1 - pow(0.5, change->age);
+
     const struct hush_gpu_arg size = HUSH_INT4(change->across, change->down, change->step, ROWS_FOR_AN_ITEM),
                               cells = HUSH_BUFFER(change->cells), history = HUSH_BUFFER(change->history),
                               fit = HUSH_BUFFER(change->state), scores = HUSH_BUFFER(change->scores),
@@ -84,7 +87,8 @@ static bool change_run(void *state, struct hush_job *job)
     HUSH_LAUNCH(change->score_kernel, change->across, change->strips, cells, history, fit, scores, size,
                 HUSH_INT4(left, top, right, bottom), age);
     HUSH_LAUNCH(change->report_kernel, GROUP_SIZE, 1, scores, measures,
-                HUSH_INT(change->across * change->strips), HUSH_FLOAT(change->opts->motion_sensitivity));
+                HUSH_INT(change->across * change->strips),
+                HUSH_FLOAT(change->opts->motion_sensitivity * trust));
     change->age = HUSH_MIN(change->age + 1, MAX_AGE);
     change->time_ns = job->stamp.time_ns;
     return true;

@@ -124,19 +124,38 @@ static struct image windows_of(struct image luma)
     return windows;
 }
 
-double ref_first_change(struct image first, struct image second)
+static double share_of(double level, int band)
 {
-    struct image past = windows_of(first), now = windows_of(second);
+    return fmax(1 - fabs(sqrt(fmin(fmax(level, 0), 225)) / 5 - band), 0);
+}
+
+static double band_noise(struct image now, struct image expected, int band, double sigma)
+{
+    double most = fmax(sigma / 2, 2), sum = 0, weight = 4, count = (double)image_size(now);
+    for (size_t i = 0; i < image_size(now); i++) {
+        sum +=
+            (share_of(now.data[i], band) + 4 / count) * fmin(fabs(now.data[i] - expected.data[i]), 3 * most);
+        weight += share_of(now.data[i], band);
+    }
+    return fmin(fmax(1.25 * sum / weight, sigma / 16), most);
+}
+
+double ref_first_change(struct image first, struct image second, double sigma)
+{
+    struct image past = windows_of(first), now = windows_of(second), expected = image_copy(past);
     double past_mean = image_mean(past), now_mean = image_mean(now), covariance = 0, worst = 0;
     size_t count = image_size(past);
     for (size_t i = 0; i < count; i++)
         covariance += (past.data[i] - past_mean) * (now.data[i] - now_mean) / (double)count;
     double gain =
         (covariance + 100 * (now_mean + 1) / (past_mean + 1)) / (pow(image_deviation(past), 2) + 100);
+    for (size_t i = 0; i < count; i++)
+        expected.data[i] = now_mean + gain * (past.data[i] - past_mean);
     for (size_t i = 0; i < count; i++) {
-        double expected = now_mean + gain * (past.data[i] - past_mean);
-        double slack = fabs(expected - past.data[i]) + fabs(now_mean - past_mean) / 2;
-        worst = fmax(worst, fabs(now.data[i] - expected) - slack);
+        double slack = fabs(expected.data[i] - past.data[i]) + fabs(now_mean - past_mean) / 2, noise = 0;
+        for (int band = 0; band < 4; band++)
+            noise += share_of(now.data[i], band) * band_noise(now, expected, band, sigma);
+        worst = fmax(worst, (fabs(now.data[i] - expected.data[i]) - slack) / fmax(8 * noise, 2.5));
     }
-    return worst / 2.5;
+    return worst / 2;
 }

@@ -4,7 +4,8 @@
 
 #include "tests/support/image.h"
 
-/* The mean Sobel magnitude at the corner of each 4x4 block, as the stage samples pictures of up to 2048 blocks. */
+/* The mean Sobel magnitude at the corner of each 4x4 block, as the stage samples pictures of up to 2048
+ * blocks. */
 double ref_mean_edge(struct image luma);
 /* sigma covers the picture at any resolution. */
 struct image ref_sharpen(struct image luma, struct image sigma, double mean_edge, double limit);
@@ -17,8 +18,8 @@ struct picture ref_brighten(struct picture in, const struct hush_format *format,
 /* The gain that automatic brightening settles on, from every pixel. */
 double ref_auto_gain(struct image luma, const struct hush_format *format);
 
-/* The change stage's figure for the second picture of a stream whose noise is white and small enough to leave the
- * threshold at its least. Sides are multiples of 8, and levels start at 0. */
-double ref_first_change(struct image first, struct image second);
+/* The change stage's figure for a stream's second picture. Sides are multiples of 8, and levels start at 0.
+ */
+double ref_first_change(struct image first, struct image second, double sigma);
 
 #endif

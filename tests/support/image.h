@@ -39,10 +39,12 @@ static inline double image_get(struct image image, int x, int y, int channel)
                      HUSH_MIN(HUSH_MAX(y, 0), image.height - 1), channel);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares these names
 #define IMAGE_EACH(image, x, y, channel)                                                                     \
     for (int y = 0; (y) < (image).height; (y)++)                                                             \
         for (int x = 0; (x) < (image).width; (x)++)                                                          \
             for (int channel = 0; (channel) < (image).channels; (channel)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void image_fill(struct image image, double level);
 void image_fill_rect(struct image image, struct hush_rect rect, double level);
