@@ -61,5 +61,6 @@ class Case(support.Case):
         sh("v4l2-ctl", "-d1", "-o", 1, *timings, "-x", form)
         sh("v4l2-ctl", "-d0", "-i", 3, *timings, "-c", "hdmi_000_0_is_connected_to=2,osd_text_mode=2")
         sh("v4l2-ctl", "-d0", "-v", form)
-        return self.background("v4l2-ctl", "-d1", "--stream-out-mmap", "--stream-from", path, "--stream-loop",
-                               stderr=subprocess.DEVNULL)
+        # On a busy host, sixty frames a second could take all of the guest's time.
+        return self.background("nice", "v4l2-ctl", "-d1", "--stream-out-mmap", "--stream-from", path,
+                               "--stream-loop", stderr=subprocess.DEVNULL)
