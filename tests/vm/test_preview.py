@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -82,27 +83,26 @@ class Preview(vm.Case):
         last = np.fromfile(recording, np.uint8, offset=recording.stat().st_size - 640 * 720)
         self.check_cleaner("recording", last, lambda *planes: np.concatenate([plane.ravel() for plane in planes]))
 
-    @vm.needs("LIBV4L2")
     def test_limited_and_full_range_look_the_same_and_the_console_returns(self):
-        self.modprobe("vivid", "node_types=0x101")
         self.modprobe("bochs")
         Path("/dev/dri/card1").open().close()  # when its last user leaves, a card shows its console
         Path("/dev/fb1").write_bytes(bytes([0x56, 0x34, 0x12, 0]) * 640 * 400)
         self.wait_for(lambda: (screen.photograph("small") == [0x12, 0x34, 0x56]).all())
         # With the card still open elsewhere, the kernel leaves restoring the console to its last master.
         self.hold_card(1, master=False)
-        for quantization in "lim-range", "full-range":
-            with self.subTest(quantization):
-                feeder = self.feed(nv12(*preview.bars(640, 480, quantization == "full-range")), "NV12",
-                                   f",ycbcr=601,quantization={quantization}")
+        for tag in "LIMITED", "FULL":
+            with self.subTest(tag):
+                clip = self.folder / "bars.y4m"
+                vm.write_y4m(clip, [preview.bars(640, 480, tag == "FULL")] * 3, tags=f"F30:1 XCOLORRANGE={tag}")
                 (self.folder / "stats.json").unlink(missing_ok=True)
-                process = self.start("--size", "640x480", "--format", "NV12", "--live", "off", *PLAIN,
-                                     "--display", "Virtual-2", "--stats", "stats.json")
-                preview.wait_for_more(self, process, 0, 2)
-                shown = screen.photograph("small")
-                self.stop(process)
-                feeder.kill()
-                feeder.wait()
+                process = self.start("-i", "-", *PLAIN, "--display", "Virtual-2", "--stats", "stats.json",
+                                     stdin=subprocess.PIPE)
+                with process.stdin:
+                    process.stdin.write(clip.read_bytes())
+                    process.stdin.flush()
+                    self.wait_for(lambda: self.stats() and preview.sinks(self)[0]["delivered"], process)
+                    shown = screen.photograph("small")
+                self.assertEqual(process.wait(), 0, process.messages())
                 preview.check_bars(shown, 48, 534)
                 self.assertTrue((screen.photograph("small") == [0x12, 0x34, 0x56]).all())
 
