@@ -1,4 +1,5 @@
 /* The recorder on a good disk: times, names, segments, triggers and --keep. */
+#include <libavcodec/avcodec.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,17 @@ static void a_changing_rate_keeps_its_times(void)
                   got->duration_s);
         }
     }
+}
+
+static void a_long_pause_before_the_end_hides_no_frame(void)
+{
+    struct session session = {.file_job = true};
+    REQUIRE(session_open(&session, "", ALL) == 0);
+    session_feed(&session, 20);
+    session_feed_every(&session, 3, 2 * HUSH_SECOND);
+    CU_ASSERT(session_finish(&session) == 0);
+    for (int i = 0; i < 3; i++)
+        CHECK(recorded_is(recorded_read(all[i]), 0, 23), "%s", all[i]);
 }
 
 static void a_run_without_a_frame_leaves_no_trace(void)
@@ -84,25 +96,31 @@ static void closing_unfinished_counts_every_frame(void)
     }
 }
 
+static void check_segments(const char *settings)
+{
+    static const char *const names[] = {ALL, "b.mkv b.mp4 b.ts"};
+    static const char *const patterns[] = {"a*.mkv", "a*.mp4", "a*.ts", "b*.mkv", "b*.mp4", "b*.ts"};
+    for (int file_job = 0; file_job < 2; file_job++)
+        record((struct session){.file_job = file_job}, settings, names[file_job], 86);
+    for (size_t i = 0; i < HUSH_COUNT(patterns); i++) {
+        const struct recorded *got = recorded_read(patterns[i]);
+        CHECK(recorded_is(got, 0, 86) && got->files == 5, "%s", patterns[i]);
+        for (int n = 0; n < got->frames; n++)
+            CU_ASSERT_DOUBLE_EQUAL(got->times_s[n], n % 21 / 30.0, 0.002);
+    }
+}
+
 static void segments_lose_and_double_no_frame(void)
 {
-    static const char *const settings[] = {"overwrite=on segment=0.7", "overwrite=on segment=0.7 codec=hevc"};
-    for (int run = 0; run < 4; run++) {
-        record((struct session){.file_job = run & 1}, settings[run >> 1], ALL, 100);
-        for (int i = 0; i < 3; i++) {
-            const struct recorded *got = recorded_read(all[i]);
-            CHECK(recorded_is(got, 0, 100) && got->files == 5, "%s in run %d", all[i], run);
-            for (int n = 0; n < got->frames; n++)
-                CU_ASSERT_DOUBLE_EQUAL(got->times_s[n], n % 21 / 30.0, 0.002);
-        }
-        for (int file = 1; file < 5; file++) {
-            for (int i = 0; i < 3; i++) {
-                char name[32];
-                snprintf(name, sizeof name, "a_%04d%s", file, all[i] + 2);
-                unlink(suite_path(name));
-            }
-        }
-    }
+    check_segments("segment=0.7");
+}
+
+static void hevc_segments_lose_and_double_no_frame(void)
+{
+    if (avcodec_find_encoder_by_name("libx265"))
+        check_segments("segment=0.7 codec=hevc");
+    else
+        suite_skip("this FFmpeg has no x265");
 }
 
 static void segments_are_named_and_tagged_with_their_start(void)
@@ -213,9 +231,10 @@ static void no_trigger_makes_no_file(void)
     CU_ASSERT(recorded_count_files("*") == 0 && recorded_count_files(".h*") == 0);
 }
 
-SUITE(TEST(a_changing_rate_keeps_its_times), TEST(a_run_without_a_frame_leaves_no_trace),
-      TEST(an_existing_file_is_refused_numbered_or_replaced), TEST(closing_unfinished_counts_every_frame),
-      TEST(segments_lose_and_double_no_frame), TEST(segments_are_named_and_tagged_with_their_start),
+SUITE(TEST(a_changing_rate_keeps_its_times), TEST(a_long_pause_before_the_end_hides_no_frame),
+      TEST(a_run_without_a_frame_leaves_no_trace), TEST(an_existing_file_is_refused_numbered_or_replaced),
+      TEST(closing_unfinished_counts_every_frame), TEST(segments_lose_and_double_no_frame),
+      TEST(hevc_segments_lose_and_double_no_frame), TEST(segments_are_named_and_tagged_with_their_start),
       TEST(a_jumping_clock_changes_no_duration_and_reuses_no_name),
       TEST(keep_deletes_only_its_own_across_runs), TEST(keep_by_age_follows_a_file_jobs_own_time),
       TEST(a_trigger_brings_its_pre_roll), TEST(without_pre_roll_a_recording_has_exact_ends),

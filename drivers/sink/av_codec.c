@@ -206,6 +206,9 @@ static void configure(AVCodecContext *context, AVDictionary **settings, const st
         context->thread_type = FF_THREAD_SLICE;
         context->max_b_frames = 0;
     }
+    /* Before FFmpeg 4.4, MP4 takes its length from decoding times, and so hides the last of uneven frames. */
+    if (avcodec_version() < AV_VERSION_INT(58, 134, 100))
+        context->max_b_frames = 0;
     double key_frames = av_q2d(request->rate) * (double)HUSH_KEY_INTERVAL_NS / HUSH_SECOND;
     context->gop_size = (int)HUSH_MAX(key_frames * (is_x26x(codec->encoder) ? 4 : 1) + 0.5, 1);
     if (format->scan != HUSH_SCAN_PROGRESSIVE && id == AV_CODEC_ID_H264)

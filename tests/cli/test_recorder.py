@@ -186,14 +186,21 @@ class Codecs(RecorderCase):
             self.hushcam("-y", "-i", "in.y4m", "-o", "out.mkv", "--codec", "FFV1", *PLAIN)
             self.assertEqual(self.pixels("out.mkv"), self.pixels("in.y4m"), chroma)
 
-    def test_hevc_and_mjpeg_show_the_same_picture(self):
+    def check_codec(self, codec, names):
         original = np.frombuffer(self.pixels(self.clip("in.y4m", seconds=0.3), "-pix_fmt", "gray"), np.uint8)
-        for codec, names in ("hevc", CONTAINERS), ("mjpeg", CONTAINERS[:2]):
-            said = self.hushcam("-y", "-i", "in.y4m", "--codec", codec, *ALL[:2 * len(names)], *PLAIN).stderr
-            self.assertTrue(all(line.startswith("hushcam: ") for line in said.splitlines()), said)
-            for name in names:
-                self.assertEqual(self.video(name)["codec_name"], codec)
-                self.assertGreater(psnr(np.frombuffer(self.pixels(name, "-pix_fmt", "gray"), np.uint8), original), 35)
+        said = self.hushcam("-i", "in.y4m", "--codec", codec, *ALL[:2 * len(names)], *PLAIN).stderr
+        self.assertTrue(all(line.startswith("hushcam: ") for line in said.splitlines()), said)
+        for name in names:
+            self.assertEqual(self.video(name)["codec_name"], codec)
+            self.assertGreater(psnr(np.frombuffer(self.pixels(name, "-pix_fmt", "gray"), np.uint8), original), 35)
+
+    def test_mjpeg_shows_the_same_picture(self):
+        self.check_codec("mjpeg", CONTAINERS[:2])
+
+    def test_hevc_shows_the_same_picture(self):
+        if b"HEVC" not in self.hushcam("list").stdout:
+            self.skipTest("this FFmpeg has no HEVC encoder")
+        self.check_codec("hevc", CONTAINERS)
 
     def test_bitrate_is_kept_to(self):
         for bits in 100_000, 800_000:
