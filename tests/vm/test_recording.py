@@ -34,22 +34,23 @@ class PowerCut(unittest.TestCase):
         subprocess.run(["/sbin/mkfs.ext4", "-q", folder / "disk.img", "32M"], check=True, stdout=subprocess.DEVNULL)
         command = shlex.join([str(vm.HUSHCAM), *footage.recorder_arguments("96x64", 4), "--fps", "10", "--stats", "-"])
         script = ("modprobe -a virtio_blk ext4 && mkdir /run/disk && mount /dev/vda /run/disk && cd /run/disk && "
-                  f"date +clock=%s.%N && exec {command}")
+                  f'{command} | while read -r line; do echo "$EPOCHREALTIME $line"; done')
         # As slow as a cheap SD card.
         drive = "file=disk.img,format=raw,if=virtio,throttling.bps-write=2000000"
-        with machine.Machine(["sh", "-c", script], folder, qemu=["-drive", drive]) as guest:
-            said, stats, cuts = [], [], []
+        with machine.Machine(["bash", "-c", script], folder, qemu=["-drive", drive]) as guest:
+            said, stats, offsets, cuts = [], [], [], []
             for line in guest.output:
                 said.append(line)
-                if line.startswith("clock="):
-                    ahead = float(line[6:]) - time.time()
+                clock, _, line = line.partition(" ")
                 if not line.startswith("{") or not all(sink["delivered"] for sink in json.loads(line)["sinks"]):
                     continue
                 stats.append(json.loads(line))
+                offsets.append(float(clock) - time.time())
                 if len(stats) % 4:
                     continue
                 time.sleep(chance.random())
-                cuts.append((folder / f"cut{len(cuts)}.img", list(stats), time.time() + ahead))
+                # The guest's clock is read afresh for each cut, from the line that came soonest.
+                cuts.append((folder / f"cut{len(cuts)}.img", list(stats), time.time() + max(offsets[-4:])))
                 if len(cuts) == CUTS:
                     guest.cut_power()
                     (folder / "disk.img").rename(cuts[-1][0])
@@ -70,6 +71,8 @@ class PowerCut(unittest.TestCase):
         losses = footage.losses(files, now)
         print("        missing:", ", ".join(f"{container} {loss:.2f} s ({found.files} files, {found.torn} torn)"
                                             for container, (found, loss) in losses.items()), flush=True)
+        print(f"            at {stats[-1]['time']:.1f} s: {stats[-1]['captured']} captured; delivered, dropped, on disk:",
+              *((s["delivered"], s["dropped"], losses[Path(s["name"]).suffix][0].frames) for s in stats[-1]["sinks"]))
         for index, sink in enumerate(stats[-1]["sinks"]):
             # However slow the guest is, a count that has risen twice since has been synced.
             counts = sorted({line["sinks"][index]["delivered"] for line in stats})
