@@ -13,7 +13,7 @@ $(TEST_SUPPORT): $(call objects,$(call buildable,$(wildcard tests/support/*.c te
 	$(AR) rcs $@ $^
 
 $(BUILD)/tests/test_%: $(BUILD)/tests/test_%.o $(TEST_SUPPORT) $(LIBRARY)
-	$(CC) $(HUSH_LDFLAGS) $(TEST_LDFLAGS) -o $@ $(filter %.o,$^) $(TEST_SUPPORT) $(LIBRARY) $(CUNIT_LIBS) $(HUSH_LIBS)
+	$(CC) $(HUSH_LDFLAGS) -o $@ $(filter %.o,$^) $(TEST_SUPPORT) $(LIBRARY) $(TEST_LDFLAGS) $(CUNIT_LIBS) $(HUSH_LIBS)
 
 .PHONY: test test-build
 test-build: all $(TEST_PROGRAMS) $(TEST_TOOLS)

@@ -37,6 +37,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#pragma GCC visibility push(default)
+
 struct fake_kms_counts {
     int calls;     /* that could have failed */
     int commits;   /* real ones, refused or not */
@@ -56,5 +58,7 @@ bool fake_kms_vblank(void);
 /* 0xRRGGBB as the monitor shows it. The console is FAKE_KMS_CONSOLE all over. */
 uint32_t fake_kms_pixel(int x, int y);
 #define FAKE_KMS_CONSOLE 0x123456
+
+#pragma GCC visibility pop
 
 #endif
