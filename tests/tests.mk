@@ -20,3 +20,9 @@ test-build: all $(TEST_PROGRAMS) $(TEST_TOOLS)
 
 test: test-build
 	tests/run $(BUILD) $(TEST_PROGRAMS) $(wildcard tests/cli/test_*.py)
+
+# The suites in which threads meet, for SANITIZE=thread.
+THREADED := $(filter $(addprefix $(BUILD)/tests/test_,av_recorder av_recording av_picture y4m v4l2_stream),$(TEST_PROGRAMS))
+.PHONY: test-threads
+test-threads: $(BUILD)/hushcam $(THREADED) $(TEST_TOOLS)
+	tests/run $(BUILD) $(THREADED) tests/cli/test_ctl.py
