@@ -55,6 +55,9 @@ int hush_v4l2_node_open(struct hush_v4l2_node *node, const char *path, bool outp
     node->fd = fd;
     node->caps =
         node->about.capabilities & V4L2_CAP_DEVICE_CAPS ? node->about.device_caps : node->about.capabilities;
+    /* Some versions of this driver claim to be a converter, since it has both directions. */
+    if (hush_v4l2_node_driver_is(node, "v4l2 loopback"))
+        node->caps &= ~(uint32_t)V4L2_CAP_VIDEO_M2M;
     node->type = stream_type(node->caps, output);
     return 0;
 }

@@ -164,6 +164,9 @@ static int set_format(struct output *output, struct v4l2_pix_format_mplane *pix)
                                                .colorspace = V4L2_COLORSPACE_SRGB,
                                                .num_planes = 1};
         int err = hush_v4l2_node_set_format(&output->node, pix);
+        /* v4l2loopback answers with a size in whole pages, and FFmpeg refuses frames of that length. */
+        if (err == 0)
+            err = hush_v4l2_node_get_format(&output->node, pix);
         if (err < 0 && err != -EINVAL)
             return hush_v4l2_node_fail(&output->node, output->config.log, err, "set the format");
         if (err == 0 && pix->pixelformat == fourccs[i] && pix->field != V4L2_FIELD_ALTERNATE)

@@ -188,14 +188,21 @@ int hush_v4l2_graph_fail(const struct hush_v4l2_graph *graph, const struct hush_
                          node->path, from->name, sent, to->name, taken, graph->media_path);
     }
     hush_fourcc_name(mode->fourcc, name);
-    struct v4l2_mbus_framefmt feed = {0};
-    if (graph->n_hops)
-        feed = pad_format(graph->hops, graph->hops->source_pad);
-    if (!feed.width)
+    struct hush_size size;
+    uint32_t fourccs[2];
+    if (!graph->n_hops || !hush_v4l2_hop_output(graph->hops, &size, fourccs))
         return hush_fail(log, -EPROTO,
                          "%s: format mismatch: the sensor does not give %s %dx%d, or is not linked (see the "
                          "graph with `media-ctl -p`, and set it up with -l and -V)",
                          node->path, name, mode->size.width, mode->size.height);
+    if (!memcmp(&size, &mode->size, sizeof size) &&
+        (mode->fourcc == fourccs[0] || mode->fourcc == fourccs[1]))
+        return hush_fail(
+            log, -EPROTO,
+            "%s: format mismatch on another branch of its media graph (find it with `media-ctl -d "
+            "%s -p`, then mend it with -V or turn its link off with -l)",
+            node->path, graph->media_path);
+    struct v4l2_mbus_framefmt feed = pad_format(graph->hops, graph->hops->source_pad);
     describe(&feed, sent);
     const struct raw_code *raw = find_raw(feed.code);
     return hush_fail(
