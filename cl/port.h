@@ -28,7 +28,7 @@ INLINE uchar4 port_read(PORT_SRC(p), int x, int y)
     global const uchar *row = p + p_dim.w + min(max(y, 0), p_dim.y - 1) * p_dim.z;
     if (port_whole_word(p_dim, x))
         return ((global const uchar4 *)row)[x];
-    int4 at = min(max(4 * x + (int4)(0, 1, 2, 3), 0), p_dim.x - 1);
+    int4 at = min(max(4 * x + (int4)(0, 1, 2, 3), (int4)(0)), (int4)(p_dim.x - 1));
     return (uchar4)(row[at.x], row[at.y], row[at.z], row[at.w]);
 }
 
