@@ -201,13 +201,29 @@ class Counter : public oclgrind::Plugin
         loaded = memory->isAddressValid(address, size) ? memory->getPointer(address) : nullptr;
     }
 
-    void hostMemoryStore(const Memory *, size_t, size_t size, const uint8_t *data) override
+    void hostMemoryStore(const Memory *memory, size_t address, size_t size, const uint8_t *data) override
     {
         copied += data == loaded ? size : 0;
         loaded = nullptr;
+        if (checksValues && memory->getAddressSpace() == oclgrind::AddrSpaceGlobal)
+            storeWhole(memory, address, size);
     }
 
   private:
+    // The check for uninitialised values takes each store from the host for the whole buffer, and so forgets
+    // the rest after a fill or a copy by rows. It is told of the whole again, except in the middle of a fill.
+    void storeWhole(const Memory *memory, size_t address, size_t size)
+    {
+        const Memory::Buffer *buffer = memory->getBuffer(address);
+        size_t offset = memory->extractOffset(address);
+        bool filling = size == 16 && address == storedUpTo && offset + size < buffer->size;
+        storedUpTo = address + size;
+        if (size < buffer->size && !filling) {
+            m_context->notifyMemoryStore(memory, address - offset, buffer->size, buffer->data);
+            storedUpTo = address + size;
+        }
+    }
+
     static void touch(std::map<size_t, size_t> &buffers, const Memory *memory, size_t address)
     {
         if (memory->getAddressSpace() == oclgrind::AddrSpaceGlobal && memory->isAddressValid(address))
@@ -219,6 +235,8 @@ class Counter : public oclgrind::Plugin
     Tally launch;
     const void *loaded = nullptr;
     uint64_t copied = 0;
+    size_t storedUpTo = 0;
+    const bool checksValues = oclgrind::checkEnv("OCLGRIND_UNINITIALIZED");
 };
 
 std::map<oclgrind::Context *, std::unique_ptr<Counter>> counters;
