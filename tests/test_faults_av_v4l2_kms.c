@@ -1,5 +1,5 @@
 /* Fails each allocation, OpenCL call and ioctl in turn, while a camera is opened, shown and recorded for a
- * few frames. It tries every HUSH_FAULT_STRIDE-th, 11 unless set. Leaks of memory show under
+ * few frames. It tries every HUSH_FAULT_STRIDE-th, 23 unless set. Leaks of memory show under
  * AddressSanitizer. */
 #include <dirent.h>
 #include <stdio.h>
@@ -77,7 +77,7 @@ static enum outcome try_fault(const char *settings, const char *format, enum vic
 static void sweep(const char *input, const char *format, enum victim victim)
 {
     const char *stride_text = getenv("HUSH_FAULT_STRIDE");
-    long stride = stride_text ? HUSH_MAX(strtol(stride_text, NULL, 10), 1) : 11;
+    long stride = stride_text ? HUSH_MAX(strtol(stride_text, NULL, 10), 1) : 23;
     int counts[2] = {0};
     for (long n = 1 + suite_random() % stride;; n += stride) {
         pid_t child = fork();

@@ -15,7 +15,7 @@ WHOLE = unittest.skipUnless(all(map(built_with, ("LIBAV", "LIBV4L2", "LIBDRM")))
 def board(camera="", display="", device=None):
     """The environment of a machine made of fakes."""
     env = {"LD_PRELOAD": f"{FAKE_V4L2} {FAKE_KMS}", "FAKE_V4L2": f"modes=NV12:64x48@30 {camera}",
-           "FAKE_KMS": f"monitor=160x120 {display}"}
+           "FAKE_KMS": display or "monitor=160x120"}
     if device is not None:
         env.update(OCL_ICD_VENDORS=str(BUILD / "tests/fakes/libicd.so"), HUSH_FAKE_CL=device)
     return env
