@@ -76,6 +76,7 @@ static void it_can_be_switched_while_running(void)
     RIG_EACH_FORM (rig, "") {
         struct picture result = start(&rig, &format, 0), in = picture_random(&format);
         for (int n = 0; n < 3; n++) {
+            CU_ASSERT_EQUAL(hush_gpu_arena_usage(rig.stages[2].arena).allocated_bytes > 0, n > 1);
             rig.opts->compare = n == 1;
             CHECK_IMAGE(rig_process(&rig, in).luma, n == 1 ? halves(in.luma, result.luma) : result.luma, 0, 0,
                         "%s: frame %d", rig.form, n);

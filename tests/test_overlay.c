@@ -86,13 +86,17 @@ static void each_field_draws_its_own_rows(void)
     }
 }
 
-static void switched_off_it_draws_nothing(void)
+static void it_draws_nothing_until_switched_on(void)
 {
     struct hush_format format = picture_format(130, 24, HUSH_CHROMA_420);
     struct picture in = picture_random(&format);
-    RIG_EACH_FORM (rig, "")
+    RIG_EACH_FORM (rig, "") {
         CHECK_PICTURE(draw(&rig, &format, in, -1), in, 0, 0, "%s", rig.form);
+        CU_ASSERT_EQUAL(hush_gpu_arena_usage(rig.stages[0].arena).allocated_bytes, 0);
+        rig.opts->clock = true;
+        CHECK_PICTURE(rig_process(&rig, in), with_clock(in, &format, 1, 0), 0.004, 0.002, "%s", rig.form);
+    }
 }
 
 SUITE(TEST(it_draws_the_local_time_and_nothing_else), TEST(each_field_draws_its_own_rows),
-      TEST(switched_off_it_draws_nothing))
+      TEST(it_draws_nothing_until_switched_on))

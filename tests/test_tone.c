@@ -164,9 +164,11 @@ static void a_factor_of_1_changes_nothing(void)
 {
     struct hush_format format = picture_format(9, 5, HUSH_CHROMA_420);
     struct picture in = picture_random(&format);
-    RIG_EACH_FORM (rig, "brighten=4") {
+    RIG_EACH_FORM (rig, "brighten=1") {
         start(&rig, &format);
-        REQUIRE(rig_run(&rig, in));
+        CU_ASSERT(hush_gpu_arena_usage(rig.stages[0].arena).allocated_bytes < 100);
+        rig.opts->brighten = 4;
+        CHECK_PICTURE(rig_process(&rig, in), ref_brighten(in, &format, 4), 0.02, 0.004, "%s", rig.form);
         rig.opts->brighten = 1;
         CHECK_PICTURE(rig_process(&rig, in), in, 0, 0, "%s", rig.form);
         CU_ASSERT(!rig.job.dither && rig_measures(&rig).brighten == 1);

@@ -1,9 +1,9 @@
 /* Puts the original back on the left half of the picture. */
-#include "isp/stages/stage.h"
+#include "isp/stages/reserve.h"
 
 struct compare {
     struct hush_gpu_kernel *kernel;
-    struct hush_picture out;
+    struct hush_reserve out;
     int columns, pairs;
 };
 
@@ -14,7 +14,7 @@ static int compare_open(void *state, struct hush_stage_env *env)
         return HUSH_STAGE_UNUSED;
     compare->columns = env->format.width / 2;
     compare->pairs = hush_format_chroma_width(&env->format) / 2;
-    compare->out = hush_picture_create(env->arena, &env->format);
+    hush_reserve_init(&compare->out, env, false, env->opts->compare);
     compare->kernel = hush_gpu_kernel_create(env->arena, "compare", "", "compare");
     return 0;
 }
@@ -30,12 +30,13 @@ static void join(const struct compare *compare, const struct hush_gpu_plane *lef
 
 static bool compare_run(void *state, struct hush_job *job)
 {
-    const struct compare *compare = state;
-    if (!job->original.luma)
+    struct compare *compare = state;
+    const struct hush_picture *out = job->original.luma ? hush_reserve_take(&compare->out) : NULL;
+    if (!out)
         return true;
-    join(compare, job->original.luma, &job->picture.luma, compare->out.luma, compare->columns);
-    if (compare->out.chroma)
-        join(compare, job->original.chroma, &job->picture.chroma, compare->out.chroma, 2 * compare->pairs);
+    join(compare, job->original.luma, &job->picture.luma, out->luma, compare->columns);
+    if (out->chroma)
+        join(compare, job->original.chroma, &job->picture.chroma, out->chroma, 2 * compare->pairs);
     job->compare_columns = compare->columns;
     return true;
 }

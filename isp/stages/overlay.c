@@ -4,6 +4,7 @@
 
 #include "isp/base/clock.h"
 #include "isp/stages/levels.h"
+#include "isp/stages/reserve.h"
 #include "isp/stages/sharpen.h"
 
 /* In dots. */
@@ -18,7 +19,7 @@
 struct overlay {
     const struct hush_options *opts;
     struct hush_gpu_kernel *kernel;
-    struct hush_picture out;
+    struct hush_reserve out;
     struct hush_format box; /* its size, in the frame */
     int field, dot_size, n_glyphs;
 };
@@ -41,10 +42,7 @@ static int overlay_open(void *state, struct hush_stage_env *env)
     overlay->box.width = (int)hush_align_up((size_t)BOX_WIDTH(overlay->n_glyphs) * overlay->dot_size, 4);
     overlay->box.height = (int)hush_align_up((size_t)BOX_HEIGHT * overlay->dot_size, 4);
 
-    overlay->out = hush_picture_create(env->arena, format);
-    if (format->alpha)
-        overlay->out.alpha =
-            hush_gpu_plane_create(env->arena, HUSH_PLANE_LUMA, format->width, format->height);
+    hush_reserve_init(&overlay->out, env, true, env->opts->clock);
     overlay->kernel = hush_gpu_kernel_create(env->arena, "overlay", "", "overlay");
     return 0;
 }
@@ -68,7 +66,7 @@ static void draw(const struct overlay *overlay, struct hush_gpu_plane **plane, s
 {
     if (!out)
         return;
-    bool chroma = out == overlay->out.chroma;
+    bool chroma = out == overlay->out.picture.chroma;
     int step = overlay->field < 0 ? 1 : 2;
     int texels = chroma ? hush_format_chroma_width(&overlay->box) / 2 : overlay->box.width / 4;
     int rows = (chroma ? hush_format_chroma_height(&overlay->box) : overlay->box.height) / step;
@@ -81,8 +79,9 @@ static void draw(const struct overlay *overlay, struct hush_gpu_plane **plane, s
 
 static bool overlay_run(void *state, struct hush_job *job)
 {
-    const struct overlay *overlay = state;
-    if (!overlay->opts->clock)
+    struct overlay *overlay = state;
+    const struct hush_picture *out = overlay->opts->clock ? hush_reserve_take(&overlay->out) : NULL;
+    if (!out)
         return true;
     hush_sharpen_settle(job);
     int32_t text[4] = {0};
@@ -90,9 +89,9 @@ static bool overlay_run(void *state, struct hush_job *job)
     struct hush_levels levels = hush_levels_of(&overlay->box);
     float black = (float)levels.black, white = (float)(levels.black + levels.luma_span);
     float opaque = (float)hush_levels_top(overlay->box.depth);
-    draw(overlay, &job->picture.luma, overlay->out.luma, text, (float[]){black, SHOW_THROUGH, white});
-    draw(overlay, &job->picture.chroma, overlay->out.chroma, text, (float[]){128, 0, 128});
-    draw(overlay, &job->picture.alpha, overlay->out.alpha, text, (float[]){opaque, 0, opaque});
+    draw(overlay, &job->picture.luma, out->luma, text, (float[]){black, SHOW_THROUGH, white});
+    draw(overlay, &job->picture.chroma, out->chroma, text, (float[]){128, 0, 128});
+    draw(overlay, &job->picture.alpha, out->alpha, text, (float[]){opaque, 0, opaque});
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "isp/stages/easing.h"
 #include "isp/stages/group.h"
 #include "isp/stages/levels.h"
+#include "isp/stages/reserve.h"
 #include "isp/stages/sharpen.h"
 
 #define ADAPTATION_NS (HUSH_SECOND / 2)
@@ -10,7 +11,7 @@ struct tone {
     const struct hush_options *opts;
     struct hush_gpu_kernel *adapt_kernel, *luma_kernel, *chroma_kernel;
     struct hush_gpu_buffer *measures, *curve;
-    struct hush_picture out;
+    struct hush_reserve out;
     struct hush_levels levels;
     enum hush_chroma chroma;
     double to_rgb[3][3];
@@ -39,10 +40,10 @@ static int tone_open(void *state, struct hush_stage_env *env)
     tone->levels = hush_levels_of(&env->format);
     tone->chroma = env->format.chroma;
     hush_levels_to_rgb(env->format.colour.matrix, tone->to_rgb);
-    tone->out = hush_picture_create(env->arena, &env->format);
+    hush_reserve_init(&tone->out, env, false, factor_of(tone) != 1);
     tone->curve = hush_gpu_buffer_create(env->arena, 4 * sizeof(float), NULL);
     tone->luma_kernel = hush_gpu_kernel_create(env->arena, "tone", "", "tone_luma");
-    if (tone->out.chroma)
+    if (tone->chroma != HUSH_CHROMA_GREY)
         tone->chroma_kernel = hush_gpu_kernel_create(env->arena, "tone", "", "tone_chroma");
     return hush_group_kernel_create(&tone->adapt_kernel, env, "tone", "tone_adapt");
 }
@@ -63,21 +64,21 @@ static bool tone_run(void *state, struct hush_job *job)
     }
     tone->factor = factor;
     tone->time_ns = job->stamp.time_ns;
-    if (factor == 1)
+    const struct hush_picture *out = factor != 1 ? hush_reserve_take(&tone->out) : NULL;
+    if (!out)
         return true;
 
-    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(tone->out.luma);
-    HUSH_LAUNCH(tone->luma_kernel, shape.texels, shape.height, luma, HUSH_PLANE(tone->out.luma), curve,
-                levels);
-    shape = hush_gpu_plane_shape(tone->out.chroma);
-    if (tone->out.chroma)
+    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(out->luma);
+    HUSH_LAUNCH(tone->luma_kernel, shape.texels, shape.height, luma, HUSH_PLANE(out->luma), curve, levels);
+    shape = hush_gpu_plane_shape(out->chroma);
+    if (out->chroma)
         HUSH_LAUNCH(
             tone->chroma_kernel, shape.texels, shape.height, luma, HUSH_PLANE(job->picture.chroma),
-            HUSH_PLANE(tone->out.chroma), curve, levels,
+            HUSH_PLANE(out->chroma), curve, levels,
             HUSH_INT4(tone->chroma != HUSH_CHROMA_444, tone->chroma == HUSH_CHROMA_420, 0, 0),
             HUSH_FLOAT4(tone->to_rgb[0][2], tone->to_rgb[1][1], tone->to_rgb[1][2], tone->to_rgb[2][1]));
-    job->picture.luma = tone->out.luma;
-    job->picture.chroma = tone->out.chroma;
+    job->picture.luma = out->luma;
+    job->picture.chroma = out->chroma;
     job->dither = true;
     return true;
 }
