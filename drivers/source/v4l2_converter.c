@@ -58,6 +58,7 @@ static bool open_library(struct converter *converter, const struct v4l2_pix_form
         .fmt.pix = {.width = pix->width,
                     .height = pix->height,
                     .pixelformat = pix->pixelformat,
+                    .hsv_enc = pix->hsv_enc,
                     .bytesperline = pix->plane_fmt[0].bytesperline,
                     .sizeimage = pix->plane_fmt[0].sizeimage},
     };
