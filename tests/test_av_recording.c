@@ -93,7 +93,7 @@ static void begin(struct session *session, const char *settings, const char *nam
 static void settle(struct session *session)
 {
     for (int i = 0; i < session->n_names; i++)
-        AWAIT(session_counted(session, i) == session->frames || (now_ns += HUSH_SECOND) < 0);
+        AWAIT(session_counted(session, i) == session->frames || atomic_fetch_add(&now_ns, HUSH_SECOND) < 0);
 }
 
 static void feed_and_settle(struct session *session, int count)

@@ -74,14 +74,14 @@ static bool remember(struct hush_keeper *keeper, struct hush_kept file)
         free(newest->name);
         keeper->end--;
     }
-    if (keeper->end == keeper->capacity) {
+    if (!keeper->files || keeper->end == keeper->capacity) {
         size_t count = keeper->end - keeper->first;
         struct hush_kept *files = calloc(2 * count + 16, sizeof *files);
         if (!files) {
             free(file.name);
             return false;
         }
-        if (count)
+        if (keeper->files)
             memcpy(files, keeper->files + keeper->first, count * sizeof *files);
         free(keeper->files);
         keeper->files = files;

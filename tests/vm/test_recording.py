@@ -71,7 +71,8 @@ class PowerCut(unittest.TestCase):
         losses = footage.losses(files, now)
         print("        missing:", ", ".join(f"{container} {loss:.2f} s ({found.files} files, {found.torn} torn)"
                                             for container, (found, loss) in losses.items()), flush=True)
-        print(f"            at {stats[-1]['time']:.1f} s: {stats[-1]['captured']} captured; delivered, dropped, on disk:",
+        print(f"            at {stats[-1]['time']:.1f} s: {stats[-1]['captured']} captured;",
+              "delivered, dropped, on disk:",
               *((s["delivered"], s["dropped"], losses[Path(s["name"]).suffix][0].frames) for s in stats[-1]["sinks"]))
         for index, sink in enumerate(stats[-1]["sinks"]):
             # However slow the guest is, a count that has risen twice since has been synced.
