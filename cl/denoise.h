@@ -62,6 +62,7 @@ INLINE float8 noise_features(NOISE(noise), float level, float extra)
         float8 v[(n) / 8];                                                                                   \
         float s[n];                                                                                          \
     }
+#define SET16(units, at, values) ((units).v[at] = (values).lo, (units).v[(at) + 1] = (values).hi)
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define DENSE(out, in, weights)                                                                              \
     do {                                                                                                     \

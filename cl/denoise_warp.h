@@ -10,7 +10,14 @@ struct span {
     float4 right;
 };
 
+/* Clamped by texel. */
 INLINE struct span read_span(SRC(p), int tx, int y)
+{
+    return (struct span){(float8)(read_texel(p, tx, y), read_texel(p, tx + 1, y)), read_texel(p, tx + 2, y)};
+}
+
+/* Clamped by pixel. */
+INLINE struct span read_exact_span(SRC(p), int tx, int y)
 {
     return (struct span){(float8)(read_luma(p, tx, y), read_luma(p, tx + 1, y)), read_luma(p, tx + 2, y)};
 }

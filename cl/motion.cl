@@ -3,7 +3,7 @@
  * At every level a cell is matched by the 8x8 patch about it. The cost is the mean squared difference, less
  * most of the squared mean, which may be a change of light. A vector must beat its parent's, and zero, by a
  * margin that grows with the noise, since noise lined up with noise passes for detail. Vectors are kept in
- * pixels of the full picture. Borders are clamped. */
+ * pixels of the full picture. Patches are clamped by texel. */
 #include "denoise_warp.h"
 #include "motion_solve.h"
 
@@ -60,8 +60,8 @@ kernel void motion_scan(SRC(now), SRC(before), DST(best), int level)
     _Pragma("unroll 2") for (int y = 4 * cy - 2; y < 4 * cy + 6; y++) {
         struct span own = read_span(PASS(now), cx - 1, y), other = read_span(PASS(before), cx - 2, y + dy);
         float8 patch = (float8)(own.left.s2345, own.left.s67, own.right.s01);
-        float16 v = (float16)(other.left.s2345, other.left.s67, other.right, read_luma(before, cx + 1, y + dy),
-                              read_luma(before, cx + 2, y + dy).s01);
+        float16 v = (float16)(other.left.s2345, other.left.s67, other.right, read_texel(before, cx + 1, y + dy),
+                              read_texel(before, cx + 2, y + dy).s01);
         float8 shifted[9] = {v.lo,        v.s12345678, v.s23456789, v.s3456789a, v.s456789ab,
                              v.s56789abc, v.s6789abcd, v.s789abcde, v.hi};
         UNROLLED for (int i = 0; i < 9; i++)
@@ -145,9 +145,9 @@ INLINE float4 match(const float8 *patch, float2 mean_slope, SRC(before), float2 
     return (float4)(pull, patch_cost(sum, squares), 0.0f);
 }
 
-/* Picks among zero, the four nearest parents and, if scan_rows is not 0, this level's scan. Then takes two
- * Lucas-Kanade steps. */
-kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, SRC(scan), int scan_rows, DST(flow),
+/* Picks among zero, the four nearest parents and a hint, then takes two Lucas-Kanade steps. The hint is this
+ * level's scan, or the last frame's flow, whose cells are those of hint_level. */
+kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, SRC(hint), int hint_rows, int hint_level, DST(flow),
                           int level, NOISE(noise))
 {
     int cx = get_global_id(0), cy = get_global_id(1);
@@ -157,9 +157,12 @@ kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, 
     read_patch(PASS(now), cx, cy, patch);
     UNROLLED for (int y = 0; y < 8; y++)
         sum += patch[y];
-    float band = level > 2 ? noise->band[0] : level == 2 ? noise->band[1] : 0.0f;
+    float band = level > 1 ? noise->band[level == 2] : 0.5f * noise->band[1];
     float variance = native_exp2(noise_level(noise, sum8(sum) * (1.0f / 64.0f)) + band - 2.0f * (float)level);
     float scale = (float)(1 << level), damping = 0.3f * variance + 0.01f, still_cost = 0.0f;
+    /* Coarse or uneven noise matches by chance more often. The history has about a fifth of a frame's noise. */
+    float chance = native_exp2(clamp(noise->band[1] + noise->unevenness - 0.5f, 0.0f, 1.6f));
+    float margin = variance * chance * (level > 1 ? 1.0f : 0.15f * chance);
     float2 mean_slope, parent = 0.0f, vector = 0.0f;
     float4 tensor = structure(patch, &mean_slope), best = MAXFLOAT;
 
@@ -167,9 +170,9 @@ kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, 
         float2 trial = 0.0f;
         if (i == 6)
             trial = vector + clamp(solve(tensor, best.xy, damping), -1.0f, 1.0f);
-        else if (i == 5 && scan_rows)
-            trial = read_vector(PASS(scan), SCAN_ROWS, cx, cy) / scale;
-        else if (i > 0 && i < 5)
+        else if (i == 5)
+            trial = read_vector(PASS(hint), hint_rows, (2 * cx + 1) << level >> (hint_level + 1), (2 * cy + 1) << level >> (hint_level + 1)) / scale;
+        else if (i > 0)
             trial = read_vector(PASS(parents), parent_rows, (cx >> 1) + (i & 1 ? 0 : 2 * (cx & 1) - 1),
                                 (cy >> 1) + (i < 3 ? 0 : 2 * (cy & 1) - 1)) / scale;
         parent = i == 1 ? trial : parent;
@@ -177,14 +180,17 @@ kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, 
         if (i > 0 && i < 6 && (fabs(trial.x) + fabs(trial.y) < 0.01f || (i > 1 && away < 0.3f)))
             continue;
         float4 result = match(patch, mean_slope, PASS(before), convert_float2(4 * (int2)(cx, cy) - 2) + trial);
+        /* Interpolation smooths the noise of before, which must not count in a vector's favour. */
+        float2 part = trial - convert_float2(whole_part(trial)), kept = 1.0f - 2.0f * part * (1.0f - part);
+        result.z += variance * (level > 1 ? 1.0f : 0.2f) * (1.0f - kept.x * kept.y);
         still_cost = i == 0 ? result.z : still_cost;
-        result.w = result.z + (i == 0 ? 0.0f : variance * (0.03f + 0.08f * min(away, 4.0f)));
+        result.w = result.z + (i == 0 ? 0.0f : margin * (0.15f + 0.05f * min(away, 4.0f)));
         if (i == 6 || result.w < best.w) {
             best = result;
             vector = trial;
         }
     }
     float2 step = clamp(solve(tensor, best.xy, damping), -1.0f, 1.0f);
-    bool moves = best.z - dot(best.xy, step) + 0.06f * variance < still_cost;
+    bool moves = best.z - dot(best.xy, step) + 0.5f * margin < still_cost;
     write_texel(flow, cx, cy, flow_texel(moves ? (vector + step) * scale : 0.0f, 0.0f));
 }

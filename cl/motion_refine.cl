@@ -3,7 +3,7 @@
  * Each cell states the Lucas-Kanade equation J v = pull about its vector, in units of the noise. Equations are
  * pooled over a wide window for a steady vector, and over a near one for a correction; neighbours count for
  * less the more their vectors differ. A network says how far to trust the correction and the last frame's
- * vector, and whether the cell is in truth still. Borders are clamped. */
+ * vector, and whether the cell is in truth still. Borders are clamped by texel. */
 #include "denoise_warp.h"
 #include "motion_solve.h"
 #include "motion_weights.h"

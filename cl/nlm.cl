@@ -4,7 +4,7 @@
  * max(0, 1 - far (r^2 - 1) - strictness D / v)^2, where r is the offset's length, v the variance left, and D
  * the mean squared difference over the quad and, in part, over its cell. A network sets far, strictness, that
  * part, and the weight of the pixel itself. Y, U and V are filtered apart. The same filter then runs on the
- * means of the cells, against blotches. Borders are clamped.
+ * means of the cells, against blotches. Borders are clamped by texel.
  *
  * A launch has the rows of chroma first, and then those of luma. */
 // variant: FAST=0
@@ -65,27 +65,26 @@ INLINE float16 filter(const float8 *window, float scale, float4 choice)
     float part = GAIN(choice.w), strictness = 0.25f * choice.x * scale;
     float own_part = strictness * (1.0f - part), cell_part = 0.25f * strictness * part;
     float16 centre = shifted(window, 0, 0), sum = 0.0f;
-    float8 weights = choice.y;
+    float4 weights = choice.y;
     UNROLLED for (int dy = -2; dy <= 2; dy++)
         UNROLLED for (int dx = -2; dx <= 2; dx++) {
             int reach = dx * dx + dy * dy - 1;
             if (reach < 0 || reach > (FAST ? 3 : 7))
                 continue;
             float16 d = shifted(window, dx, dy) - centre;
-            float8 quads = d.lo * d.lo + d.hi * d.hi;
-            quads += quads.s10325476;
-            float8 halves = quads + quads.s23016745;
-            float8 w = 1.0f - choice.z * (float)reach - own_part * quads - cell_part * (halves + halves.s45670123);
-            w = max(w, 0.0f);
+            float8 columns = d.lo * d.lo + d.hi * d.hi;
+            float4 quads = columns.even + columns.odd;
+            float4 w = max(1.0f - choice.z * (float)reach - cell_part * sum4(quads) - own_part * quads, 0.0f);
             w *= w;
             weights += w;
-            sum += (float16)(w, w) * d;
+            sum += w.s0011223300112233 * d;
         }
     weights = native_recip(weights);
-    return (centre + sum * (float16)(weights, weights)).s012389ab4567cdef;
+    return (centre + sum * weights.s0011223300112233).s012389ab4567cdef;
 }
 
-/* layout is the number of rows of chroma cells, chroma's subsampling shifts, and whether residual is wanted.
+/* layout is the number of rows of chroma cells, chroma's subsampling shifts, and whether residual, which has
+ * one cell in 4x4, is wanted.
  * boost is what the strength adds to log2 of the noise variance. The cells are for the passes that follow. */
 kernel void nlm_fine(SRC(luma), SRC(chroma), SRC(state), DST(new_luma), DST(new_chroma), DST(luma_cells),
                      DST(chroma_cells), DST(residual), int4 layout, float boost, NOISE(noise))
@@ -108,7 +107,7 @@ kernel void nlm_fine(SRC(luma), SRC(chroma), SRC(state), DST(new_luma), DST(new_
         } else {
             UNROLLED for (int y = 0; y < 8; y++) {
                 int row = 4 * cy - 2 + y;
-                window[y] = (float8)(read_luma(luma, cx - 1, row).hi, read_texel(luma, cx, row), read_luma(luma, cx + 1, row).lo);
+                window[y] = (float8)(read_texel(luma, cx - 1, row).hi, read_texel(luma, cx, row), read_texel(luma, cx + 1, row).lo);
             }
             brightness = mean16(shifted(window, 0, 0));
         }
@@ -129,8 +128,8 @@ kernel void nlm_fine(SRC(luma), SRC(chroma), SRC(state), DST(new_luma), DST(new_
         write_cell(PASS(new_luma), cx, cy, result);
         if (!FAST)
             write_texel(luma_cells, cx, cy, (float4)(mean16(result), 255.0f * left, brightness));
-        if (layout.w)
-            write_texel(residual, cx, cy, residual_texel(noise, level - boost, SPATIAL_GAIN * left.x));
+        if (layout.w && ((cx | cy) & 3) == 0)
+            write_texel(residual, cx >> 2, cy >> 2, residual_texel(noise, level - boost, SPATIAL_GAIN * left.x));
     }
 }
 

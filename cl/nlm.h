@@ -11,8 +11,8 @@
 /* Eight values of U or V. */
 INLINE float8 read_chroma_row(SRC(p), int tx, int y, int channel)
 {
-    float16 v = (float16)(read_chroma(p, tx, y), read_chroma(p, tx + 1, y), read_chroma(p, tx + 2, y),
-                          read_chroma(p, tx + 3, y));
+    float16 v = (float16)(read_texel(p, tx, y), read_texel(p, tx + 1, y), read_texel(p, tx + 2, y),
+                          read_texel(p, tx + 3, y));
     return channel ? v.odd : v.even;
 }
 

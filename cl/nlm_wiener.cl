@@ -5,7 +5,10 @@
  * that is the odds s of Wiener's gain g = s / (1 + s). The new coefficient is
  *     g (t + lean (e - t)) + (1 - g) keep e,
  * where a network sets trust, lean and keep for each of 16 bands. The estimate moves towards the new block
- * under a window. Blocks do not overlap; instead each pass lays its grid elsewhere. Borders are clamped.
+ * under a window. Blocks do not overlap; instead each pass lays its grid elsewhere. Borders are clamped by texel.
+ *
+ * For best, the network also sees what the temporal filter took from the block, and adds a share of that to t
+ * in each band. This undoes the blur of imperfect motion where the picture has detail.
  *
  * A launch has the rows of chroma first, and then those of luma. */
 // variant: BEST=0
@@ -28,16 +31,16 @@ INLINE void read_block(SRC(luma), SRC(chroma), bool colour, int channel, int2 co
             rows[y] = read_chroma_row(PASS(chroma), corner.x >> 1, corner.y + y, channel);
     } else {
         UNROLLED for (int y = 0; y < 8; y++)
-            rows[y] = (float8)(read_luma(luma, corner.x >> 2, corner.y + y), read_luma(luma, (corner.x >> 2) + 1, corner.y + y));
+            rows[y] = (float8)(read_texel(luma, corner.x >> 2, corner.y + y), read_texel(luma, (corner.x >> 2) + 1, corner.y + y));
     }
 }
 
-INLINE float16 band_features(const float8 *block, float scale)
+INLINE float16 band_products(const float8 *a, const float8 *b)
 {
-    float8 squares[8];
+    float8 products[8];
     UNROLLED for (int u = 0; u < 8; u++)
-        squares[u] = block[u] * block[u];
-    return FEATURE(scale * octave_means(squares), 0.03f);
+        products[u] = a[u] * b[u];
+    return octave_means(products);
 }
 
 /* The values of one row of coefficients, from those of the 16 bands. */
@@ -46,22 +49,28 @@ INLINE float8 spread(float16 bands, int u)
     return u == 0 ? bands.s01223333 : u == 1 ? bands.s45667777 : u < 4 ? bands.s89aabbbb : bands.scdeeffff;
 }
 
-/* Turns t into the change of e. Both come without their DC. scale is 1 / the noise variance. */
-INLINE void shrink(float8 *t, const float8 *e, float scale, float2 left, float8 about_noise, int pass)
+/* Turns t into the change of e. No block has its DC. scale is 1 / the noise variance of t. */
+INLINE void shrink(float8 *t, const float8 *e, const float8 *taken, float scale, float2 left, float8 about_noise, int pass)
 {
-    UNITS(40) in;
+    UNITS(BEST ? 72 : 40) in;
     UNITS(BEST ? 48 : 32) first;
     UNITS(BEST ? 48 : 24) second;
-    UNITS(48) out;
-    float16 noisy = band_features(t, scale), pilot = band_features(e, scale);
-    left = FEATURE(left, 0.002f);
-    noisy.s0 = left.x;
-    pilot.s0 = left.y;
-    in.v[0] = noisy.lo;
-    in.v[1] = noisy.hi;
-    in.v[2] = pilot.lo;
-    in.v[3] = pilot.hi;
+    UNITS(BEST ? 64 : 48) out;
+    float16 energy = scale * band_products(e, e);
+    float16 noisy = FEATURE(scale * band_products(t, t), 0.03f), pilot = FEATURE(energy, 0.03f);
+    float2 logs = FEATURE(left, 0.002f);
+    noisy.s0 = logs.x;
+    pilot.s0 = logs.y;
+    SET16(in, 0, noisy);
+    SET16(in, 2, pilot);
     in.v[4] = about_noise;
+#if BEST
+    float16 size = FEATURE(scale * left.x * band_products(taken, taken), 0.1f);
+    float16 likeness = native_divide(2.0f * scale * band_products(taken, e), energy + 2.0f);
+    likeness = SQUASH(likeness);
+    SET16(in, 5, size);
+    SET16(in, 7, likeness);
+#endif
     DENSE(first, in, FITTED(net_0));
     UNROLLED for (int j = 0; j < COUNT(first.v); j++)
         first.v[j] += FITTED(bias)[pass * COUNT(first.v) + j];
@@ -81,13 +90,17 @@ INLINE void shrink(float8 *t, const float8 *e, float scale, float2 left, float8 
         if (u < 7)
             beside += e[min(u + 1, 7)] * e[min(u + 1, 7)];
         float8 odds = spread(trust, u) * (mix.x * own + mix.y * t[u] * t[u] + mix.z * beside);
-        t[u] = native_divide(odds * spread(1.0f - lean, u) * (t[u] - e[u]) + spread(drop, u) * e[u], 1.0f + odds);
+        float8 towards = spread(1.0f - lean, u) * (t[u] - e[u]);
+#if BEST
+        towards += spread((float16)(out.v[6], out.v[7]), u) * taken[u];
+#endif
+        t[u] = native_divide(odds * towards + spread(drop, u) * e[u], 1.0f + odds);
     }
 }
 
 /* grid is how far this pass moves its blocks left (0 or 4) and up, the pass, and the number of rows of chroma
  * blocks. Pass 0 has no offset, and first adds the cells' changes to the estimate. */
-kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chroma), SRC(luma_cells), SRC(chroma_cells),
+kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(input_luma), SRC(input_chroma), SRC(old_luma), SRC(old_chroma), SRC(luma_cells), SRC(chroma_cells),
                        DST(new_luma), DST(new_chroma), int4 grid, float boost, NOISE(noise))
 {
     int2 block = (int2)(get_global_id(0), get_global_id(1));
@@ -107,16 +120,23 @@ kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chroma), S
     float8 window = FITTED(tuning)[grid.z].s01233210, results[2][8];
 
     ROLLED for (int channel = 0; channel <= colour; channel++) {
-        float8 t[8], e[8];
+        float8 t[8], e[8], taken[8];
         float4 change = channel ? changes.hi : changes.lo;
         read_block(PASS(luma), PASS(chroma), colour, channel, corner, t);
         read_block(PASS(old_luma), PASS(old_chroma), colour, channel, corner, e);
         UNROLLED for (int y = 0; y < 8; y++)
             results[channel][y] = e[y] += y < 4 ? change.xxxxyyyy : change.zzzzwwww;
+#if BEST
+        read_block(PASS(input_luma), PASS(input_chroma), colour, channel, corner, taken);
+        UNROLLED for (int y = 0; y < 8; y++)
+            taken[y] -= t[y];
+        dct(taken);
+        taken[0].s0 = 0.0f;
+#endif
         dct(t);
         dct(e);
         t[0].s0 = e[0].s0 = 0.0f;
-        shrink(t, e, scale, left, plane_features(noise, colour, level), grid.z);
+        shrink(t, e, taken, scale, left, plane_features(noise, colour, level), grid.z);
         idct(t);
         float down[4] = {window.s0, window.s1, window.s2, window.s3};
         UNROLLED for (int y = 0; y < 8; y++)

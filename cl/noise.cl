@@ -10,7 +10,6 @@
 #include "noise_weights.h"
 
 #define FLOOR 0.05f /* of a variance at 8 bits */
-#define DECAY 0.65f /* of the sums, at each frame */
 #define TINY 1e-15f
 #define FLAT NOISE_BINS /* added to the bin of a block that has neither noise nor detail */
 
@@ -76,9 +75,9 @@ INLINE float8 vote(float8 now, float8 change, bool changed, float brightness, bo
 }
 
 /* layout is the number of samples of luma and of chroma, then chroma's subsampling shifts. Blocks lie astride
- * the grid of a JPEG, so that they see its seams. Row i of kept is sample i's pixels. */
+ * the grid of a JPEG, so that they see its seams. Row i of kept is sample i's pixels frames_ago, if that is not 0. */
 kernel void noise_vote(SRC(luma), SRC(chroma), SRC(flow), int flow_shift, SRC(kept), DST(keep), int4 layout,
-                       int has_last, float room, global float8 *votes, global int *bins)
+                       int frames_ago, float room, global float8 *votes, global int *bins)
 {
     int sample = get_global_id(0);
     if (sample >= layout.x + layout.y || get_global_id(1) > 0)
@@ -91,7 +90,7 @@ kernel void noise_vote(SRC(luma), SRC(chroma), SRC(flow), int flow_shift, SRC(ke
     int2 corner = min(8 * (int2)(block % blocks.x, block / blocks.x) + 4, max(dim.wy - 8, 0));
     int2 cell = (corner + 4) << shift >> 2;
     float2 vector = flow_vector(read_texel(flow, cell.x >> flow_shift, cell.y >> flow_shift));
-    int2 moved = convert_int2(vector / convert_float2((int2)1 << shift) + 4096.51f) - 4096;
+    int2 moved = convert_int2(vector * (float)frames_ago / convert_float2((int2)1 << shift) + 4096.51f) - 4096;
 
     float8 spectra[2];
     ROLLED for (int pass = 0; pass < 2; pass++) {
@@ -109,28 +108,28 @@ kernel void noise_vote(SRC(luma), SRC(chroma), SRC(flow), int flow_shift, SRC(ke
         spectra[pass] = spectrum(rows);
     }
     float brightness = mean16(read_cell(PASS(luma), cell.x, cell.y)), least = 2e-3f * native_exp2(-room);
-    bool changed = has_last && sum4(spectra[1].lo) + spectra[1].s4 > least;
+    bool changed = frames_ago && sum4(spectra[1].lo) + spectra[1].s4 > least;
     votes[sample] = vote(spectra[0], spectra[1], changed, brightness, channel >= 0, room);
     bins[sample] = min((int)(brightness * (1.0f / 32.0f)), NOISE_BINS - 1) + (sum4(spectra[0].s1234) > least ? 0 : FLAT);
 }
 
 /* Work-item (chunk, plane and bin) sums that chunk's votes for that bin, and counts its blocks. */
-kernel void noise_gather(global const float8 *votes, global const int *bins, int4 layout, global float8 *sums,
+kernel void noise_gather(global const float8 *votes, global const int *bins, int4 layout, int chunks, global float8 *sums,
                          global float *counts)
 {
     int chunk = get_global_id(0), row = get_global_id(1);
-    if (chunk >= NOISE_CHUNKS || row >= 2 * NOISE_BINS)
+    if (chunk >= chunks || row >= 2 * NOISE_BINS)
         return;
     int first = row < NOISE_BINS ? 0 : layout.x, end = row < NOISE_BINS ? layout.x : layout.x + layout.y;
     float8 sum = 0.0f;
     float count = 0.0f;
-    _Pragma("unroll 4") for (int i = first + chunk; i < end; i += NOISE_CHUNKS) {
+    _Pragma("unroll 4") for (int i = first + chunk; i < end; i += chunks) {
         float member = (bins[i] ^ row) % NOISE_BINS == 0 ? 1.0f : 0.0f;
         sum += member * votes[i];
         count += member * (bins[i] < FLAT ? 1.0f : 1e-4f);
     }
-    sums[row * NOISE_CHUNKS + chunk] = sum / (float)max(end - first, 1);
-    counts[row * NOISE_CHUNKS + chunk] = count;
+    sums[row * chunks + chunk] = sum / (float)max(end - first, 1);
+    counts[row * chunks + chunk] = count;
 }
 
 /* The correction of the votes' mean: of the level in lane 1, and of the shape after it. */
@@ -146,10 +145,10 @@ INLINE float8 correction(float confidence, float8 mean, float lift)
     return out.v[0];
 }
 
-/* One work-item for each plane and bin. running holds the sums over time. A given sigma of 0 or more
+/* One work-item for each plane and bin. running holds the sums over time, and fades by decay. A given sigma of 0 or more
  * replaces the level, but not the shape. */
 kernel __attribute__((reqd_work_group_size(NOISE_BINS, 1, 1))) void
-noise_settle(global const float8 *sums, global const float *counts, global float8 *running, float room, float given,
+noise_settle(global const float8 *sums, global const float *counts, int chunks, global float8 *running, float decay, float room, float given,
              global struct noise_model *models, global struct hush_measures *measures)
 {
     local float8 said[NOISE_BINS];
@@ -157,11 +156,11 @@ noise_settle(global const float8 *sums, global const float *counts, global float
     int bin = get_local_id(0), plane = get_global_id(1), row = plane * NOISE_BINS + bin;
     float8 quiet = noise_quiet[0], sum = 0.0f;
     float count = 0.0f;
-    _Pragma("unroll 8") for (int chunk = 0; chunk < NOISE_CHUNKS; chunk++) {
-        sum += sums[row * NOISE_CHUNKS + chunk];
-        count += counts[row * NOISE_CHUNKS + chunk];
+    _Pragma("unroll 8") for (int chunk = 0; chunk < chunks; chunk++) {
+        sum += sums[row * chunks + chunk];
+        count += counts[row * chunks + chunk];
     }
-    sum = DECAY * running[row] + sum * native_exp2(quiet.s0 * sum.s1 / (sum.s0 + TINY));
+    sum = decay * running[row] + sum * native_exp2(quiet.s0 * sum.s1 / (sum.s0 + TINY));
     running[row] = sum = sum.s0 > TINY ? sum : 0.0f;
     float say = native_exp2(quiet.s2 * native_log2(sum.s0 + TINY) - quiet.s1 * sum.s1 / (sum.s0 + TINY));
     said[bin] = sum * (say / (sum.s0 + TINY));

@@ -87,13 +87,15 @@ INLINE void plane_write(DST(p), int tx, int y, float4 v)
 INLINE float4 plane_read_luma(SRC(p), int tx, int y)
 {
     float4 v = plane_read(PASS(p), tx, y);
-    return tx < 0 ? v.xxxx : tx >= p_dim.x ? v.wwww : v;
+    int4 lanes = 4 * tx + (int4)(0, 1, 2, 3); /* a scalar condition would become a branch between loads */
+    return lanes < 0 ? v.xxxx : lanes >= 4 * p_dim.x ? v.wwww : v;
 }
 
 INLINE float4 plane_read_chroma(SRC(p), int tx, int y)
 {
     float4 v = plane_read(PASS(p), tx, y);
-    return tx < 0 ? v.xyxy : tx >= p_dim.x ? v.zwzw : v;
+    int4 lanes = 4 * tx + (int4)(0, 1, 2, 3);
+    return lanes < 0 ? v.xyxy : lanes >= 4 * p_dim.x ? v.zwzw : v;
 }
 
 INLINE float plane_read_luma_pixel(SRC(p), int x, int y)

@@ -5,7 +5,7 @@
  * Kalman's gain K = (P + q) / (P + q + 1). P is the history's variance relative to the noise, and becomes K.
  * A network gives q, the variance of the true change. Where it says 0, frames are simply averaged. A pixel
  * whose smoothed difference stands far above the noise takes the input whatever its cell does.
- * Borders are clamped, and a cell that comes from beyond them starts afresh. */
+ * Borders are clamped by texel (the history's luma by pixel), and a cell from beyond them starts afresh. */
 #ifndef HUSH_CL_TEMPORAL_H
 #define HUSH_CL_TEMPORAL_H
 
@@ -31,7 +31,7 @@ INLINE float16 warp_luma(SRC(history), int2 cell, float2 vector, float4 tuning, 
     float16 across = delay_taps(six_taps(t.x, fitted), corner.x & 3);
     struct span rows[9];
     UNROLLED for (int y = 0; y < 9; y++)
-        rows[y] = read_span(PASS(history), corner.x >> 2, corner.y + y);
+        rows[y] = read_exact_span(PASS(history), corner.x >> 2, corner.y + y);
     float4 out[4];
     UNROLLED for (int y = 0; y < 4; y++)
         out[y] = filter_across(filter_down(rows + y, down, 6), across, 9);
@@ -46,7 +46,7 @@ INLINE int2 quad_place(int2 cell, int i, int4 layout)
 
 INLINE float8 read_quad(SRC(p), int2 place)
 {
-    return (float8)(read_chroma(p, place.x, place.y), read_chroma(p, place.x, place.y + 1));
+    return (float8)(read_texel(p, place.x, place.y), read_texel(p, place.x, place.y + 1));
 }
 
 INLINE void write_quad(DST(p), int2 place, float8 v)
@@ -73,8 +73,8 @@ INLINE float8 warp_quad(SRC(history), int2 place, float2 vector, int4 layout, fl
     struct span rows[5];
     UNROLLED for (int y = 0; y < 5; y++) {
         int tx = corner.x >> 1, row = corner.y + y;
-        rows[y] = (struct span){(float8)(read_chroma(history, tx, row), read_chroma(history, tx + 1, row)),
-                                read_chroma(history, tx + 2, row)};
+        rows[y] = (struct span){(float8)(read_texel(history, tx, row), read_texel(history, tx + 1, row)),
+                                read_texel(history, tx + 2, row)};
     }
     float4 out[2];
     UNROLLED for (int y = 0; y < 2; y++) {

@@ -19,13 +19,14 @@ struct hush_denoise {
     int chroma_shift_x, chroma_shift_y;
     /* Planes of one texel, which reads repeat: no motion, and the state of a picture that has no history. The
      * first also stands in for any plane that a kernel is given and does not read. */
-    const struct hush_gpu_plane *still, *fresh;
+    struct hush_gpu_plane *still, *fresh;
     struct hush_gpu_plane *unused; /* stands in for any that it does not write */
 
     /* As the motion and temporal stages last left them; the stages before those see the last frame's. */
     struct hush_flow flow;
     const struct hush_gpu_plane *history; /* its luma; NULL if there is none */
     const struct hush_gpu_plane *state;
+    struct hush_picture input; /* what the history last took in */
 };
 
 #define HUSH_SWAP(a, b)                                                                                      \

@@ -19,7 +19,7 @@ struct motion {
     struct hush_gpu_kernel *shrink, *scan, *search, *linearise, *settle;
     struct level levels[LEVELS];
     int top;
-    struct hush_gpu_plane *tensors, *pulls, *refined[2];
+    struct hush_gpu_plane *tensors, *pulls, *refined[2], *spare_flow;
 };
 
 static void open_level(struct motion *motion, const struct hush_stage_env *env, int n)
@@ -50,6 +50,7 @@ static int motion_open(void *state, struct hush_stage_env *env)
     int finest = hush_denoise_wants(env, HUSH_PRESET_BEST) ? 0 : hush_denoise_beyond_fast(env) ? 1 : 2;
     for (int n = finest; n <= motion->top; n++)
         open_level(motion, env, n);
+    motion->spare_flow = hush_denoise_cells(arena, HUSH_PLANE_TEXEL, hush_div_up(width, 4), hush_div_up(height, 4));
     motion->shrink = hush_gpu_kernel_create(arena, "motion", "", "motion_shrink");
     motion->scan = hush_gpu_kernel_create(arena, "motion", "", "motion_scan");
     motion->search = hush_gpu_kernel_create(arena, "motion", "", "motion_search");
@@ -83,19 +84,20 @@ static void scan(const struct motion *motion, int n)
                 HUSH_PLANE(level->scan), HUSH_INT(n));
 }
 
-static void search(const struct motion *motion, const struct hush_job *job, int n)
+static void search(struct motion *motion, const struct hush_job *job, int n)
 {
-    const struct level *level = &motion->levels[n], *parent = level + 1;
+    struct level *level = &motion->levels[n], *parent = level + 1;
     const struct hush_denoise *shared = job->denoise;
     struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(level->flow);
     bool scans = level->scan && job->preset != HUSH_PRESET_FAST; /* for things too small to show higher up */
+    if (n == 2) /* whose flow may be the last frame's */
+        HUSH_SWAP(level->flow, motion->spare_flow);
     if (scans)
         scan(motion, n);
     HUSH_LAUNCH(motion->search, shape.width, shape.height, HUSH_PLANE(n ? level->now : job->picture.luma),
                 HUSH_PLANE(n ? level->before : shared->history),
                 HUSH_PLANE(parent->flow ? parent->flow : parent->scan),
-                HUSH_INT(parent->flow ? 1 : SCAN_ROWS), HUSH_PLANE(scans ? level->scan : shared->still),
-                HUSH_INT(scans), HUSH_PLANE(level->flow), HUSH_INT(n), HUSH_BUFFER(shared->noise));
+                HUSH_INT(parent->flow ? 1 : SCAN_ROWS), HUSH_PLANE(scans ? level->scan : shared->flow.plane), HUSH_INT(scans ? SCAN_ROWS : 1), HUSH_INT(scans ? n : shared->flow.shift), HUSH_PLANE(level->flow), HUSH_INT(n), HUSH_BUFFER(shared->noise));
 }
 
 static struct hush_flow refine(struct motion *motion, const struct hush_job *job, struct hush_flow coarse)
@@ -130,7 +132,8 @@ static bool motion_run(void *state, struct hush_job *job)
     shrink(motion, shared, job->picture.luma, finest < 2 ? levels[1].now : NULL, levels[2].now);
     for (int n = 2; n < motion->top; n += 2)
         shrink(motion, shared, levels[n].now, levels[n + 1].now, levels[n + 2].now);
-    if (!shared->history)
+    /* Across a step of exposure nothing matches well, so the last flow stands. */
+    if (!shared->history || job->history_gain != 1)
         return true;
     if (finest < 2)
         shrink(motion, shared, shared->history, levels[1].before, NULL);

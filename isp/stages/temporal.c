@@ -100,6 +100,7 @@ static bool temporal_run(void *state, struct hush_job *job)
         if (job->picture.chroma)
             hush_gpu_plane_copy(temporal->history.chroma, job->picture.chroma);
     }
+    shared->input = job->picture;
     shared->history = job->picture.luma = temporal->history.luma;
     job->picture.chroma = temporal->history.chroma;
 

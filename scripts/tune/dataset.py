@@ -66,8 +66,9 @@ def make_sequence(seed: int, shots: list[Shot]) -> Sequences:
     if rng.random() < 0.12:
         burn_in(rng, luma, chroma)
     noisy = luma[:, :1]
-    history = torch.lerp(luma[:, 1:2], noisy, rng.uniform(0.3, 0.6))  # stands in for the filter's own
-    flows = [coarse_flow(noisy, before.roll(1, 0), model[:, 0], finest) for before, finest in ((history, 1), (noisy, 2))]
+    left = (torch.arange(FRAMES).view(-1, 1, 1, 1) + 1.0).rsqrt().clamp(min=rng.uniform(0.25, 0.55))
+    history = torch.lerp(luma[:, 1:2], noisy, left).roll(1, 0)  # stands in for the filter's own
+    flows = [coarse_flow(noisy, noisy.roll(1, 0), history, model[:, 0], n) for n in (rng.choice((0, 1, 1, 1)), 2)]
     flow = torch.cat(flows, -1)
     flow[0] = 0
     known = flows[rng.random() < 0.2] * (torch.arange(FRAMES) > 0).view(-1, 1, 1, 1)

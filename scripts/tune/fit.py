@@ -15,9 +15,8 @@ from dataset import Sequences, make_sequences
 from layers import Soap, constant, grid
 from scenes import FRAMES, HEIGHT, WIDTH
 from torch import Tensor, nn
-from twin import Balanced, Fast, Filter, Weights
+from twin import Balanced, Fast, Filter, Memory, Weights
 from twin_noise import Estimator, model_error
-from twin_temporal import History
 
 CHUNK = 4  # frames that a gradient passes through
 CROP = 96
@@ -109,9 +108,8 @@ class Player:
         self.model, self.data, self.models = model, data, models
         self.place = torch.zeros(batch, 4).long()  # sequence, frame, and the crop's first cell
         self.place[:, 1] = FRAMES
-        self.history = History(torch.zeros(batch, 1, CROP, CROP), torch.zeros(batch, 2, CROP // 2, CROP // 2),
-                               torch.ones(batch, CROP // 4, CROP // 4, 4))
-        self.flow = torch.zeros(batch, CROP // 4, CROP // 4, 3)
+        pixels, cells = torch.zeros(batch, 1, CROP, CROP), torch.ones(batch, CROP // 4, CROP // 4, 4)
+        self.memory = Memory(pixels, torch.zeros(batch, 2, CROP // 2, CROP // 2), cells, cells[..., :3] * 0, pixels * 0)
 
     def crop(self, field: Tensor, frames: Tensor, scale: int) -> Tensor:
         """(frames, batch, channel, height, width) of a field that has scale pixels to a cell."""
@@ -123,13 +121,12 @@ class Player:
         fresh = (self.place[:, 1] >= FRAMES) | (torch.rand(batch) < 0.05)
         limits = constant((len(self.data.luma), 0.0, (WIDTH - CROP) / 4, (HEIGHT - CROP) / 4))
         self.place.copy_(torch.where(fresh[:, None], (torch.rand(batch, 4) * limits * 0.9999).long(), self.place))
-        frames = self.place[:, 1] + torch.arange(-1, CHUNK)[:, None]
-        luma, chroma = self.crop(self.data.luma, frames.clamp(min=0), 4), self.crop(self.data.chroma, frames[1:], 2)
-        flow = self.crop(self.data.flow.movedim(-1, 2), frames[1:], 1).movedim(2, -1)
-        history = History(*(part.clone() for part in self.history))
-        history, last, losses = self.model.losses(luma, chroma, flow, self.models[self.place[:, 0], frames[1:]],
-                                                  history, self.flow.clone(), fresh)
-        for kept, new in zip((*self.history, self.flow), (*history, last)):
+        frames = self.place[:, 1] + torch.arange(CHUNK)[:, None]
+        luma, chroma = self.crop(self.data.luma, frames, 4), self.crop(self.data.chroma, frames, 2)
+        flow = self.crop(self.data.flow.movedim(-1, 2), frames, 1).movedim(2, -1)
+        memory, losses = self.model.losses(luma, chroma, flow, self.models[self.place[:, 0], frames],
+                                           Memory(*(part.clone() for part in self.memory)), fresh)
+        for kept, new in zip(self.memory, memory):
             kept.copy_(new.detach().nan_to_num(1))
         self.place[:, 1] += CHUNK
         return losses

@@ -41,7 +41,9 @@ def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
     noise = F.conv2d(F.pad(noise, (1,) * 4, mode="reflect"), torch.tensor([square, cross, square])[:, None] / 4, groups=3)
     if harsh:
         noise = torch.lerp(noise, blur(noise, rng.uniform(0.7, 1.6)) * 1.6, rng.uniform(0, 0.9))
-        noise *= torch.exp(grain((1, 1, *noise.shape[2:]), 16) * rng.uniform(0, 0.25))
+        patches = torch.randn(len(noise), 1, *(n // 8 for n in noise.shape[2:])) * rng.uniform(0, 0.5)
+        uneven = grain((1, 1, *noise.shape[2:]), 12) * rng.uniform(0.05, 0.4) + F.interpolate(patches, scale_factor=8)
+        noise *= torch.exp(uneven - uneven.var())
     linear = linear + noise
     noisy = torch.where(linear < 0.018, 4.5 * linear, 1.099 * linear.clamp(min=0.018) ** 0.45 - 0.099)
     return split(scene[:, :3] + torch.einsum("ij,fjyx->fiyx", matrix, (noisy.clamp(0, 1) if harsh else noisy) - coded))
@@ -49,12 +51,15 @@ def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
 
 def unusual(rng: Random, clean: Planes, sigma: float) -> Planes:
     size, tails, lasts, bands = spread(rng, 0.3, 1.5), rng.random(), rng.random() < 0.4, rng.random() < 0.25
-    slope = rng.uniform(-1, 1)
+    slope, enlarged = rng.choice((0, rng.uniform(-1, 1))), rng.choice((0, 0, 0, 0, 0, 1, 2))
     result = []
     for plane, strength in zip(clean, (sigma, sigma * spread(rng, 0.4, 1.2))):
         noise = grain(plane.shape, size) + rng.uniform(0, 0.4) * grain(plane.shape, rng.choice((0.2, 2 * size)))
+        if enlarged:
+            small = torch.randn(*plane.shape[:2], *(n // enlarged + 1 for n in plane.shape[2:]))
+            noise = F.avg_pool2d(F.interpolate(small, scale_factor=enlarged), 2, 1)[..., :plane.shape[2], :plane.shape[3]]
         if tails < 0.5:
-            noise *= torch.exp(grain(plane.shape, rng.choice((0.2, 1.5, 3))) * rng.uniform(0.15, 0.45))
+            noise *= torch.exp(grain(plane.shape, rng.choice((0.2, 1.5, 3))) * rng.uniform(0.15, 0.55))
         noise = lasting(rng, noise) if lasts else noise
         if bands:
             noise += torch.randn(*plane.shape[:3], 1) * rng.uniform(0.1, 0.4)
@@ -99,7 +104,7 @@ def add_noise(rng: Random, scene: Tensor, gain: float) -> Planes:
         if kind < 0.54:
             return noisy
         return code(rng, noisy, (level / 0.008) ** 0.5 * spread(rng, 3, 12), kind > 0.63)
-    if kind < 0.87:
+    if kind < 0.86:
         level = gain**2 * spread(rng, 0.004, 0.08)
         noisy = sensor(rng, scene, level, True)
         return code(rng, noisy, level**0.5 * spread(rng, 50, 260), rng.random() < 0.5) if kind < 0.83 else noisy

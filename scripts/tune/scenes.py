@@ -49,6 +49,8 @@ def footage(rng: Random, shots: list[Shot]) -> Tensor:
     chroma = chroma.flip(1) if rng.random() < 0.5 else chroma
     picture = torch.cat([luma, 128 + chroma * rng.uniform(0.6, 1.4) * rng.choice((-1, 1))], 1)
     picture = F.interpolate(picture, (HEIGHT, WIDTH), mode="bicubic") if zoom > 1 else picture
+    if rng.random() < 0.2:  # a camera that sharpens
+        picture[:, :1] += (picture[:, :1] - blur(picture[:, :1], 0.8)) * rng.uniform(0.3, 1.5)
     return picture.flip(3) if rng.random() < 0.5 else picture
 
 
@@ -60,7 +62,7 @@ def pattern(rng: Random) -> Tensor:
         picture += torch.randn(1, 3, 1, 1) * (x - WIDTH / 2) * 0.1 + torch.randn(1, 3, 1, 1) * (y - HEIGHT / 2) * 0.1
     colour = torch.tensor([1, *[rng.choice((0, 0.3))] * 2]).view(1, 3, 1, 1)
     for _ in range(rng.choice((0, 0, 1, 1, 2))):
-        picture += grain(picture.shape, spread(rng, 0.3, 4)) * colour * spread(rng, 4, 35)
+        picture += grain(picture.shape, spread(rng, 0.2, 4)) * colour * spread(rng, 4, 35)
     if rng.random() < 0.25:
         wave = torch.sin(x * spread(rng, 0.1, 3) + y * rng.uniform(-1, 1)) * torch.cos(y * rng.choice((0, 0.4, 1.6)))
         picture += (wave.sign() if rng.random() < 0.5 else wave) * colour * spread(rng, 5, 40)
@@ -71,11 +73,16 @@ def pattern(rng: Random) -> Tensor:
 
 
 def drift(rng: Random, picture: Tensor, speed: float) -> Tensor:
-    """A picture that slides, by whole pixels or not, and may shake; mirrored beyond its edges."""
+    """A picture that slides, by whole pixels or not, and may shake, bend or pause; mirrored beyond its edges."""
     velocity = torch.tensor([rng.gauss(0, speed), rng.gauss(0, speed / 2)])
-    path = torch.arange(FRAMES)[:, None] * (velocity.round() if rng.random() < 0.3 else velocity)
-    path = path + torch.randn(FRAMES, 2).cumsum(0) * rng.choice((0, 0, 0.2)) * speed
-    place = (grid(HEIGHT, WIDTH) + path[:, None, None] + 0.5) / torch.tensor([WIDTH, HEIGHT]) * 2 - 1
+    t = torch.arange(FRAMES).view(-1, 1, 1, 1)
+    t = (t - rng.choice((0, 0, rng.randrange(30)))).clamp(min=0)
+    path = t * (velocity.round() if speed > 1 and rng.random() < 0.3 else velocity)
+    path = path + torch.randn(FRAMES, 1, 1, 2).cumsum(0) * rng.choice((0, 0, 0.2)) * speed
+    if rng.random() < 0.5:
+        bend = F.interpolate(torch.randn(1, 2, 4, 5), (HEIGHT, WIDTH), mode="bicubic").movedim(1, -1)
+        path = path + bend * torch.sin(t / 8) * 6 * min(speed, 1)
+    place = (grid(HEIGHT, WIDTH) + path + 0.5) / torch.tensor([WIDTH, HEIGHT]) * 2 - 1
     return F.grid_sample(picture.expand(FRAMES, -1, -1, -1), place, "bicubic", "reflection", False)
 
 
@@ -83,7 +90,8 @@ def add_sprites(rng: Random, scene: Tensor, shots: list[Shot]) -> Tensor:
     """Blobs of another picture that cross the scene."""
     for _ in range(rng.randint(1, 2)):
         mask = grain((1, 1, HEIGHT, WIDTH), rng.uniform(5, 14)) > rng.uniform(0.9, 1.7)
-        layer = drift(rng, torch.cat([footage(rng, shots)[:1], blur(mask.float(), 0.6)], 1), spread(rng, 0.7, 6))
+        picture = footage(rng, shots)[:1] if rng.random() < 0.7 else pattern(rng)
+        layer = drift(rng, torch.cat([picture, blur(mask.float(), 0.6)], 1), spread(rng, 0.2, 7))
         scene = torch.lerp(scene, layer[:, :3], layer[:, 3:].clamp(0, 1))
     return scene
 
@@ -124,16 +132,18 @@ def relight(rng: Random, scene: Tensor) -> Tensor:
 def make_scene(rng: Random, shots: list[Shot]) -> Tensor:
     kind = rng.random()
     light = torch.zeros(FRAMES, 1, HEIGHT, WIDTH)
-    if kind < 0.62:
+    if kind < 0.58:
         scene = footage(rng, shots)
     else:
-        picture = footage(rng, shots)[:1] if kind < 0.82 else pattern(rng)
-        scene = drift(rng, picture, spread(rng, 0.2, 8)) if rng.random() < 0.25 else picture.repeat(FRAMES, 1, 1, 1)
-        if rng.random() < (0.6 if kind < 0.82 else 0.15):
+        picture = footage(rng, shots)[:1] if kind < 0.8 else pattern(rng)
+        if rng.random() < 0.15:  # texture that only time can tell from noise
+            picture[:, :1] += grain((1, 1, HEIGHT, WIDTH), spread(rng, 0.2, 1)) * spread(rng, 4, 25)
+        scene = drift(rng, picture, spread(rng, 0.04, 6)) if rng.random() < 0.35 else picture.repeat(FRAMES, 1, 1, 1)
+        if rng.random() < (0.6 if kind < 0.8 else 0.15):
             scene = add_sprites(rng, scene, shots)
-        if rng.random() < (0.15 if kind < 0.82 else 0.5):
+        if rng.random() < (0.15 if kind < 0.8 else 0.5):
             light = lights(rng)
-        if kind > 0.82 and rng.random() < 0.25:
+        if kind > 0.8 and rng.random() < 0.25:
             scene[:, 0] += (torch.arange(FRAMES) * rng.uniform(-0.2, 0.2)).view(-1, 1, 1)
     scene = relight(rng, scene)
     scene[:, :1] += light

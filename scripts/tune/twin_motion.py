@@ -41,26 +41,37 @@ def scan(now: Tensor, before: Tensor) -> Tensor:
     return vectors[((cost + 0.01) * (1 + 0.02 * vectors.abs().sum(1))[:, None, None]).argmin(1)]
 
 
-def search(now: Tensor, before: Tensor, parent: Tensor, noise: Tensor, extra: Tensor | None) -> Tensor:
+def search(now: Tensor, before: Tensor, parent: Tensor, model: Tensor, level: int, extra: Tensor | None) -> Tensor:
     """Pick among zero, the four nearest parents and an extra vector, then take two Lucas-Kanade steps."""
     patch = patches(now)
+    shape = model[:, BINS:, None, None]
+    band = shape[:, int(level == 2)] if level > 1 else shape[:, 1] / 2
+    noise = torch.exp2(level_at(model, patch.mean((-1, -2))) + band - 2 * level)
+    chance = torch.exp2((shape[:, 1] + shape[:, 5] - 0.5).clamp(0, 1.6))
+    margin = noise * chance * (1 if level > 1 else 0.15 * chance)
+    slope = torch.stack([F.pad(patch[..., 2:] - patch[..., :-2], (1, 1)),
+                         F.pad(patch[..., 2:, :] - patch[..., :-2, :], (0, 0, 1, 1))]) / 2
+    centred = slope - MEAN_REMOVED * slope.mean((-1, -2), keepdim=True)
+    tensor = torch.stack([(centred[a] * slope[b]).mean((-1, -2)) for a, b in ((0, 0), (0, 1), (1, 1))], -1)
+
+    def cost(flow: Tensor, difference: Tensor) -> Tensor:
+        kept = (1 - 2 * (flow % 1) * (1 - flow % 1)).prod(-1)
+        return patch_cost(difference) + noise * (1 if level > 1 else 0.2) * (1 - kept)
+
     cell = grid(*patch.shape[1:3])
     near = cell // 2
     far = torch.minimum((near + cell % 2 * 2 - 1).clamp(min=0), cell[-1, -1] // 2)
     choices = [2 * parent[:, y[..., 1], x[..., 0]] for y in (near, far) for x in (near, far)]
     candidates = torch.stack([choices[0] * 0, *choices] + ([] if extra is None else [extra]))
-    costs = torch.stack([patch_cost(patch - moved_patches(before, c)) for c in candidates])
-    costs[1:] += noise * (0.03 + 0.08 * (candidates[1:] - choices[0]).abs().sum(-1).clamp(max=4))
+    costs = torch.stack([cost(c, patch - moved_patches(before, c)) for c in candidates])
+    costs[1:] += margin * (0.15 + 0.05 * (candidates[1:] - choices[0]).abs().sum(-1).clamp(max=4))
     flow = candidates.gather(0, costs.argmin(0)[None, ..., None].expand(1, -1, -1, -1, 2))[0]
-    slope = torch.stack([F.pad(patch[..., 2:] - patch[..., :-2], (1, 1)),
-                         F.pad(patch[..., 2:, :] - patch[..., :-2, :], (0, 0, 1, 1))]) / 2
-    centred = slope - MEAN_REMOVED * slope.mean((-1, -2), keepdim=True)
-    xx, xy, yy = ((centred[a] * slope[b]).mean((-1, -2)) for a, b in ((0, 0), (0, 1), (1, 1)))
     for _ in range(2):
-        pull = (centred * (patch - moved_patches(before, flow))).mean((-1, -2)).movedim(0, -1)
-        flow = flow + solve(torch.stack([xx, xy, yy], -1), pull, 0.3 * noise + 0.01).clamp(-1, 1)
-    worth = patch_cost(patch - moved_patches(before, flow)) + 0.06 * noise < costs[0]
-    return flow * worth[..., None]
+        difference = patch - moved_patches(before, flow)
+        pull = (centred * difference).mean((-1, -2)).movedim(0, -1)
+        step = solve(tensor, pull, 0.3 * noise + 0.01).clamp(-1, 1)
+        flow, expected = flow + step, cost(flow, difference) - (pull * step).sum(-1)
+    return flow * (expected + 0.5 * margin < costs[0])[..., None]
 
 
 def solve(tensor: Tensor, pull: Tensor, damping: Tensor) -> Tensor:
@@ -75,15 +86,12 @@ def times(tensor: Tensor, vector: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def coarse_flow(now: Tensor, before: Tensor, model: Tensor, finest: int) -> Tensor:
+def coarse_flow(now: Tensor, before: Tensor, history: Tensor, model: Tensor, finest: int) -> Tensor:
     """Search from 1/16 size down to 1/2**finest. The picture's sides are multiples of 64."""
-    pyramid = [(F.avg_pool2d(now, 2**n), F.avg_pool2d(before, 2**n)) for n in range(5)]
+    pyramid = [(F.avg_pool2d(now, 2**n), F.avg_pool2d(before if n > 1 else history, 2**n)) for n in range(5)]
     flow = scan(*pyramid[4])
     for n in range(3, finest - 1, -1):
-        level = level_at(model, patches(pyramid[n][0]).mean((-1, -2)))
-        shape = model[:, BINS + (n == 2), None, None] if n > 1 else 0
-        extra = scan(*pyramid[n]) if n == 2 and finest < 2 else None
-        flow = search(*pyramid[n], flow, torch.exp2(level + shape - 2 * n), extra)
+        flow = search(*pyramid[n], flow, model, n, scan(*pyramid[n]) if n == 2 and finest < 2 else None)
     return flow.repeat_interleave(2**finest, 1).repeat_interleave(2**finest, 2) * 2**finest
 
 
@@ -153,16 +161,25 @@ def settle(moving: Tensor, still: Tensor, last: Tensor) -> Tensor:
     return torch.cat([moving * (1 - held), torch.lerp(last[..., 2:], held, 0.25)], -1).detach()
 
 
-def flow_error(clean: Tensor, clean_before: Tensor, moving: Tensor, still: Tensor, model: Tensor) -> Tensor:
-    """The expected cost of the refiner's choice, judged on the clean pictures against the noise."""
-    h, w = clean.shape[2:]
-    noise = torch.exp2(level_at(model, F.avg_pool2d(clean, 4)[:, 0])) + 1
-    x, y = moving.detach().add(grid(h // 4, w // 4) * 4 + 1.5).unbind(-1)
-    inside = (x > 0) & (x < w - 1) & (y > 0) & (y < h - 1)
-    whole = moving.detach().floor()
-    taps = cubic_taps(moving - whole)
-    window = windows(clean_before, grid(h // 4, w // 4) * 4 + whole.long() - 1, 7)
-    pictures = interpolate(window, taps[..., 0, :], taps[..., 1, :]), to_tiles(clean_before, 4)
-    moved, held = (torch.log1p((to_tiles(clean, 4) - p)[:, 0].square().mean(-1) / (0.1 * noise)) for p in pictures)
+def moved_cells(pictures: Tensor, flow: Tensor) -> Tensor:
+    whole = flow.detach().floor()
+    window = windows(pictures, grid(*flow.shape[1:3]) * 4 + whole.long() - 1, 7)
+    return interpolate(window, *cubic_taps(flow - whole).unbind(-2))
+
+
+def flow_error(luma: Tensor, history: Tensor, shadow: Tensor, moving: Tensor, still: Tensor, model: Tensor) -> Tensor:
+    """The expected cost of the refiner's choice. luma is noisy, then clean; shadow is the history without its noise.
+
+    A vector should line the shadow up with the clean picture, and should not line up noise with noise.
+    """
+    noisy, clean = to_tiles(luma, 4)[:, :2].unbind(1)
+    unit = 0.1 * (torch.exp2(level_at(model, clean.mean(-1))) + 1)
+    place = moving.detach() / 4 + grid(*moving.shape[1:3]) + 0.5
+    inside = ((place > 0) & (place < moving.shape[1])).all(-1)
+    pictures = torch.cat([shadow, history - shadow], 1)
+    moved, held = moved_cells(pictures, moving), to_tiles(pictures, 4)
+    moved_error, held_error = ((clean - p[:, 0]).square().mean(-1) / unit for p in (moved, held))
+    lined_up = (((moved - held)[:, 1] * (noisy - clean)).mean(-1) / unit / (1 + held_error)).detach().clamp(-20, 20)
     chance = torch.sigmoid(still)
-    return ((chance * held + (1.1 - chance) * (moved + 0.01)) * inside).mean()
+    costs = chance * held_error.log1p() + (1.1 - chance) * moved_error.log1p() + (1 - chance) * (lined_up + 0.02)
+    return (costs * inside).mean()

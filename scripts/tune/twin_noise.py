@@ -91,7 +91,7 @@ def true_model(luma: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
     bands = (energy / expected).mean((0, 1)).log2()
     low = spectra * (band_means()[:, 1:3].sum(1) > 0) / expected.sqrt()
     memory = (low[1:] * low[:-1]).mean() / (low.square().mean() + 0.01)
-    uneven = (energy[..., 2:3] / expected).square().mean().log2().clamp(max=2)
+    uneven = (energy[..., 2:3] / expected).square().mean().log2().clamp(max=2.5)
     return torch.cat([variance.log2(), bands[:2], bands[3:], 4 * memory[None], 2 * uneven[None]]), count / count.sum()
 
 

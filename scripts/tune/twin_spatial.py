@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from layers import Network, constant, dct_matrix, from_tiles, log, pad, power, square, to_tiles
+from layers import Network, constant, dct_matrix, from_tiles, log, pad, power, square, squash, to_tiles
 from torch import Tensor, nn
 from twin_noise import BINS, context, level_at
 from twin_temporal import History, gain
@@ -16,24 +16,25 @@ from twin_temporal import History, gain
 OFFSETS = tuple(sorted(square(2), key=lambda o: o[0] ** 2 + o[1] ** 2)[1:])
 PROBES = ((1, 0), (0, 1), (2, 2), (-2, 2))
 # How far each pass moves its grid of 8x8 blocks left and up.
-GRIDS = ((0, 0), (4, 3), (0, 5), (4, 7), (0, 2), (4, 5), (0, 7), (4, 1), (0, 4), (4, 4))
+GRIDS = ((0, 0), (4, 3), (0, 5), (4, 7), (0, 2), (4, 5), (0, 7), (4, 1))
 
 
 class Plane(NamedTuple):
-    """Y alone, or U and V; and for each cell: variance left in the fine and low bands, and brightness."""
+    """Y alone, or U and V."""
 
     pixels: Tensor
-    cells: Tensor
+    noisy: Tensor  # before the temporal filter
+    cells: Tensor  # variance left in the fine and low bands, and brightness
     model: Tensor
     is_chroma: float
 
 
-def planes(history: History, models: Tensor) -> tuple[Plane, Plane]:
+def planes(history: History, noisy: list[Tensor], models: Tensor) -> tuple[Plane, Plane]:
     brightness = F.avg_pool2d(history.luma.detach(), 4)[:, 0, ..., None]
     luma = torch.cat([history.state[..., :2], brightness], -1)
     row = F.avg_pool2d(history.luma.detach()[:, :, 4::8], (1, 4))[:, 0, :, 1::2, None]
     chroma = torch.cat([history.state[:, 1::2, 1::2, 2:3].expand(-1, -1, -1, 2), row], -1)
-    return Plane(history.luma, luma, models[:, 0], 0), Plane(history.chroma, chroma, models[:, 1], 4)
+    return Plane(history.luma, noisy[0], luma, models[:, 0], 0), Plane(history.chroma, noisy[1], chroma, models[:, 1], 4)
 
 
 @functools.cache
@@ -89,44 +90,59 @@ def wiener_matrices() -> tuple[Tensor, Tensor]:
 class Wiener(nn.Module):
     """Each pass shrinks the 8x8 DCT blocks of one grid, piloted by the estimate so far, and improves that estimate."""
 
-    def __init__(self, passes: int, *hidden: int) -> None:
+    def __init__(self, passes: int, hidden: tuple[int, int], restores: bool) -> None:
+        """With restores set, a pass also sees what the temporal filter took away, and may put some back."""
         super().__init__()
-        self.net = Network(40, *hidden, 48)
+        self.restores = restores
+        self.net = Network(72, *hidden, 64) if restores else Network(40, *hidden, 48)
         self.bias = nn.Parameter(torch.zeros(passes, hidden[0]))
         # Half of the window, then log2 of the weights of the pilot, the input and the pilot's neighbours.
         self.tuning = nn.Parameter(torch.tensor([0.6, 0.8, 0.9, 0.9, 0, -3, -3, 0]).repeat(passes, 1))
 
     def forward(self, both: list[Plane], estimates: list[Tensor]) -> list[Tensor]:
-        bands, beside = wiener_matrices()
-        ac = constant((0.0,) + (1.0,) * 63)
         for (x, y), bias, tuning in zip(GRIDS, self.bias, self.tuning):
             parts = [self.blocks(plane, estimate, x, y) for plane, estimate in zip(both, estimates)]
-            t, e, about = (torch.cat([part[i].flatten(0, -2) for part in parts]) for i in range(3))
-            t, e = t @ dct_matrix().T * ac, e @ dct_matrix().T * ac
-            t2, e2 = t.square() * about[:, :1], e.square() * about[:, :1]
-            energies = [log(p @ (bands / bands.sum(0))[:, 1:], 0.03) for p in (t2, e2)]
-            out = self.net(torch.cat([about[:, 1:2], energies[0], about[:, 2:3], energies[1], about[:, 3:]], -1), bias)
-            trust, lean, keep = (o @ bands.T for o in (power(2 * out[:, :16]), out[:, 16:32], out[:, 32:] + 0.3))
-            mix = power(tuning[4:7])
-            signal = e2 @ (beside * mix[2] + torch.eye(64) * mix[0]) + t2 * mix[1]
-            change = torch.lerp(keep * e, torch.lerp(t, e, lean), gain(trust * signal)) - e
+            about, *blocks = (torch.cat([part.flatten(0, -2) for part in same]) for same in zip(*parts))
+            transform = dct_matrix().T * constant((0.0,) + (1.0,) * 63)
             window = torch.cat([tuning[:4], tuning[:4].flip(0)])
+            change = self.shrink([block @ transform for block in blocks], about, bias, power(tuning[4:7]))
             change = change @ (dct_matrix() * (window[:, None] * window).flatten())
-            pieces = change.split([part[0][..., 0].numel() for part in parts])
-            estimates = [old + from_tiles(piece.view_as(part[0]), 8)[..., y:y + old.shape[2], x:x + old.shape[3]]
+            pieces = change.split([part[1][..., 0].numel() for part in parts])
+            estimates = [old + from_tiles(piece.view_as(part[1]), 8)[..., y:y + old.shape[2], x:x + old.shape[3]]
                          for old, piece, part in zip(estimates, pieces, parts)]
         return estimates
 
-    @staticmethod
-    def blocks(plane: Plane, estimate: Tensor, x: int, y: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Returns the blocks of the input and of the estimate, and each one's inverse variance and 10 features."""
-        t, e = (to_tiles(F.pad(p, (x, -x % 8, y, -y % 8), mode="replicate"), 8) for p in (plane.pixels, estimate))
+    def shrink(self, spectra: list[Tensor], about: Tensor, bias: Tensor, mix: Tensor) -> Tensor:
+        """Returns the change of the estimate's coefficients."""
+        bands, beside = wiener_matrices()
+        means = bands / bands.sum(0)
+        t, e = spectra[:2]
+        t2, e2 = t.square() * about[:, :1], e.square() * about[:, :1]
+        pilot_energy = e2 @ means
+        features = [about[:, 2:3], log(t2 @ means[:, 1:], 0.03), about[:, 3:4], log(pilot_energy[:, 1:], 0.03), about[:, 4:]]
+        if self.restores:
+            taken = spectra[2] - t
+            likeness = (taken * e) @ means * about[:, :1] / (pilot_energy + 2)
+            features += [log(taken.square() @ means * about[:, 1:2], 0.1), squash(2 * likeness)]
+        out = self.net(torch.cat(features, -1), bias).split(16, -1)
+        trust, lean, keep = (o @ bands.T for o in (power(2 * out[0]), out[1], out[2] + 0.3))
+        signal = e2 @ (beside * mix[2] + torch.eye(64) * mix[0]) + t2 * mix[1]
+        target = torch.lerp(t, e, lean)
+        if self.restores:
+            target = target + out[3] @ bands.T * taken
+        return torch.lerp(keep * e, target, gain(trust * signal)) - e
+
+    def blocks(self, plane: Plane, estimate: Tensor, x: int, y: int) -> list[Tensor]:
+        """For each block: the inverse variances left and at first, and ten features. Then each picture's blocks."""
+        pictures = [plane.pixels, estimate] + [plane.noisy] * self.restores
+        tiles = [to_tiles(F.pad(p, (x, -x % 8, y, -y % 8), mode="replicate"), 8) for p in pictures]
+        t = tiles[0]
         cells = F.pad(plane.cells.movedim(-1, 1), (x // 4, 2, (y + 1) // 4, 2), mode="replicate")
         cells = F.avg_pool2d(cells, 2)[:, :, :t.shape[2], :t.shape[3]].movedim(1, -1)
         level = level_at(plane.model, cells[..., 2])
-        about = [(torch.exp2(-level) / cells[..., 0])[..., None], log(cells[..., :2], 0.002),
-                 context(plane.model, level, plane.is_chroma)]
-        return t, e, torch.cat(about, -1)[:, None].expand(-1, t.shape[1], -1, -1, -1)
+        about = [(torch.exp2(-level) / cells[..., 0])[..., None], torch.exp2(-level)[..., None],
+                 log(cells[..., :2], 0.002), context(plane.model, level, plane.is_chroma)]
+        return [torch.cat(about, -1)[:, None].expand(-1, t.shape[1], -1, -1, -1), *tiles]
 
 
 def pilot(fine: Means, coarse: Means, plane: Plane) -> Tensor:
