@@ -31,12 +31,37 @@ INLINE float mean16(float16 v)
     return sum8(v.lo + v.hi) * (1.0f / 16.0f);
 }
 
+/* PoCL has no native logarithm or exponential, and its exact ones are slow. These are within 0.00003, for
+ * normal numbers; on a GPU the hardware's serve. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define DEFINE_QUICK_MATHS(n) \
+    INLINE __attribute__((overloadable)) float##n quick_log2(float##n v) \
+    { \
+        float##n m = as_float##n((as_int##n(v) & 0x7fffff) | 0x3f800000) - 1.0f; \
+        return convert_float##n((as_int##n(v) >> 23) - 127) + m * (1.44182512f + m * (-0.70867494f + m * (0.41539777f + m * (-0.19439043f + m * 0.04587075f)))); \
+    } \
+    INLINE __attribute__((overloadable)) float##n quick_exp2(float##n v) \
+    { \
+        int##n exponent = convert_int##n(v + 127.5f); \
+        float##n f = v - convert_float##n(exponent - 127); \
+        return as_float##n(exponent << 23) * (1.0f + f * (0.69312801f + f * (0.24023679f + f * (0.0558706f + f * 0.00959021f)))); \
+    }
+DEFINE_QUICK_MATHS()
+DEFINE_QUICK_MATHS(2)
+DEFINE_QUICK_MATHS(4)
+DEFINE_QUICK_MATHS(8)
+DEFINE_QUICK_MATHS(16)
+#else
+#define quick_log2 native_log2
+#define quick_exp2 native_exp2
+#endif
+
 /* These take scalars or vectors. GAIN turns odds into a share, SQUASH is a sigmoid from -1 to 1, FEATURE is
  * how a network is shown an energy, and POWER is how it gives a positive number. */
 #define GAIN(odds) native_divide(odds, 1.0f + (odds))
 #define SQUASH(v) native_divide(v, 1.0f + fabs(v))
-#define FEATURE(energy, floor) (0.25f * native_log2((energy) + (floor)))
-#define POWER(v) native_exp2(clamp(v, -14.0f, 14.0f))
+#define FEATURE(energy, floor) (0.25f * quick_log2((energy) + (floor)))
+#define POWER(v) quick_exp2(clamp(v, -14.0f, 14.0f))
 #define LERP(a, b, t) ((a) + ((b) - (a)) * (t))
 
 /* log2 of the noise variance at a brightness. */
@@ -121,7 +146,7 @@ INLINE float4 state_values(float4 texel)
 /* The standard deviation of the noise left in a cell's luma, as the later stages take it. */
 INLINE float4 residual_texel(NOISE(noise), float level, float variance)
 {
-    return native_sqrt(native_exp2(level + noise->total) * variance);
+    return native_sqrt(quick_exp2(level + noise->total) * variance);
 }
 
 #endif

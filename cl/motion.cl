@@ -158,10 +158,10 @@ kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, 
     UNROLLED for (int y = 0; y < 8; y++)
         sum += patch[y];
     float band = level > 1 ? noise->band[level == 2] : 0.5f * noise->band[1];
-    float variance = native_exp2(noise_level(noise, sum8(sum) * (1.0f / 64.0f)) + band - 2.0f * (float)level);
+    float variance = quick_exp2(noise_level(noise, sum8(sum) * (1.0f / 64.0f)) + band - 2.0f * (float)level);
     float scale = (float)(1 << level), damping = 0.3f * variance + 0.01f, still_cost = 0.0f;
     /* Coarse or uneven noise matches by chance more often. The history has about a fifth of a frame's noise. */
-    float chance = native_exp2(clamp(noise->band[1] + noise->unevenness - 0.5f, 0.0f, 1.6f));
+    float chance = quick_exp2(clamp(noise->band[1] + noise->unevenness - 0.5f, 0.0f, 1.6f));
     float margin = variance * chance * (level > 1 ? 1.0f : 0.15f * chance);
     float2 mean_slope, parent = 0.0f, vector = 0.0f;
     float4 tensor = structure(patch, &mean_slope), best = MAXFLOAT;

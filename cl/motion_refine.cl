@@ -36,7 +36,7 @@ kernel void motion_linearise(SRC(luma), SRC(history), SRC(coarse), int coarse_sh
     float16 now = read_cell(PASS(luma), cx, cy);
     float16 d = now - (float16)(m[0], m[1], m[2], m[3]), still = now - read_cell(PASS(history), cx, cy);
 
-    float scale = native_exp2(-noise_level(noise, mean16(now))), mismatch = scale * mean16(blur_cell(d) * d);
+    float scale = quick_exp2(-noise_level(noise, mean16(now))), mismatch = scale * mean16(blur_cell(d) * d);
     float trust = native_recip(1.0f + 0.5f * mismatch);
     float2 gains = scale * (float2)(mean16(blur_cell(still) * still), 0.5f * mean16(still * still - d * d));
     gains.x -= mismatch;
@@ -61,7 +61,7 @@ INLINE void pool_cells(SRC_FLOAT(tensors), SRC_FLOAT(pulls), SRC(coarse), int sh
 {
     struct pool sum = {read_float(tensors, cell.x, cell.y), read_float(pulls, cell.x, cell.y),
                        (float4)(0.0f, 0.0f, 1.0f, 0.0f)};
-    float dislike = native_exp2(motion_tuning[0].s0);
+    float dislike = quick_exp2(motion_tuning[0].s0);
     ROLLED for (int step = 1; step <= 4; step *= 2) {
         UNROLLED for (int i = 0; i < 9; i++) {
             if (i == 4)
@@ -90,7 +90,7 @@ kernel void motion_settle(SRC_FLOAT(tensors), SRC_FLOAT(pulls), SRC(coarse), int
     float2 centre = flow_vector(read_texel(coarse, cx >> coarse_shift, cy >> coarse_shift));
     struct pool near, wide;
     pool_cells(PASS(tensors), PASS(pulls), PASS(coarse), coarse_shift, (int2)(cx, cy), centre, &near, &wide);
-    float damping = native_exp2(motion_tuning[0].s1);
+    float damping = quick_exp2(motion_tuning[0].s1);
     float2 broad = centre + clamp(solve(wide.tensor, wide.pull.xy + damping * wide.offset.xy, damping), -2.0f, 2.0f);
     float4 last = read_texel(last_flow, cx >> last_shift, cy >> last_shift);
     float2 surprise = flow_vector(last) - broad;

@@ -112,7 +112,7 @@ kernel void nlm_fine(SRC(luma), SRC(chroma), SRC(state), DST(new_luma), DST(new_
             brightness = mean16(shifted(window, 0, 0));
         }
         level = noise_level(noise + colour, brightness) + boost;
-        float scale = native_divide(native_exp2(-level), left.x);
+        float scale = native_divide(quick_exp2(-level), left.x);
         first = result;
         result = filter(window, scale, choose(window, scale, left, plane_features(noise, colour, level), false));
     }
@@ -156,7 +156,7 @@ kernel void nlm_coarse(SRC(luma_cells), SRC(chroma_cells), DST(new_luma_cells), 
             }
         float2 variances = cell_variances(about, colour);
         float level = noise_level(noise + colour, about.w) + boost;
-        float scale = native_divide(native_exp2(4.0f - level - noise[colour].band[0]), variances.y);
+        float scale = native_divide(quick_exp2(4.0f - level - noise[colour].band[0]), variances.y);
         float16 result = filter(window.v, scale, choose(window.v, scale, variances, plane_features(noise, colour, level), true));
         changes[channel].v[0] = result.lo;
         changes[channel].v[1] = result.hi;

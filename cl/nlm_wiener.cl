@@ -116,7 +116,7 @@ kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(input_luma), SRC(input_chroma
     float16 all = (float16)(cells[0], cells[1], cells[2], cells[3]);
     float8 changes = grid.z == 0 ? all.s048c159d - 128.0f : 0.0f;
     float2 left = cell_variances(about, colour);
-    float level = noise_level(noise + colour, about.w) + boost, scale = native_divide(native_exp2(-level), left.x);
+    float level = noise_level(noise + colour, about.w) + boost, scale = native_divide(quick_exp2(-level), left.x);
     float8 window = FITTED(tuning)[grid.z].s01233210, results[2][8];
 
     ROLLED for (int channel = 0; channel <= colour; channel++) {

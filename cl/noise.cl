@@ -10,6 +10,11 @@
 #include "noise_weights.h"
 
 #define FLOOR 0.05f /* of a variance at 8 bits */
+/* Heavy-tailed noise comes in bursts. Filters fitted to the mean squared error keep those as possible detail,
+ * and they flicker. So the level that the filters see is raised with the unevenness, in log2 of the variance. */
+#define BURST_START 0.8f
+#define BURST_SLOPE 2.8f
+#define BURST_LIMIT 1.3f
 #define TINY 1e-15f
 #define FLAT NOISE_BINS /* added to the bin of a block that has neither noise nor detail */
 
@@ -179,9 +184,12 @@ noise_settle(global const float8 *sums, global const float *counts, int chunks, 
     float8 shape = clamp(mean + fix, -10.0f, 6.0f);
     float total = native_log2((12.0f + dot(native_exp2(shape.s2345), (float4)(1.0f, 3.0f, 32.0f, 16.0f))) / 64.0f);
     float level = own.y / (own.x + TINY * TINY) + fix.s1;
-    if (given >= 0.0f)
+    float margin = clamp(BURST_SLOPE * (shape.s7 - BURST_START), 0.0f, BURST_LIMIT);
+    if (given >= 0.0f) {
         level = 2.0f * native_log2(given + 1e-3f) - total;
-    models[plane].level[bin] = level;
+        margin = 0.0f;
+    }
+    models[plane].level[bin] = level + margin;
     barrier(CLK_LOCAL_MEM_FENCE);
     amounts[bin].x = count * native_exp2(level);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -193,7 +201,7 @@ noise_settle(global const float8 *sums, global const float *counts, int chunks, 
         vstore4(shape.s2345, 0, models[plane].band);
         models[plane].memory = shape.s6;
         models[plane].unevenness = shape.s7;
-        models[plane].total = total;
+        models[plane].total = total - margin;
         models[plane].lift = lifted(native_log2(variance), room) - native_log2(variance);
         float sigma = given >= 0.0f ? given : native_sqrt(variance * native_exp2(total));
         *(plane ? &measures->noise_sigma_chroma : &measures->noise_sigma) = amount.y > 0.0f ? sigma : 0.0f;

@@ -96,7 +96,7 @@ kernel void temporal_decide(SRC(means), SRC(energies), SRC(old_state), SRC(flow)
     DENSE(out, second, temporal_net_2);
 
     float8 odds = POWER(out.v[0]);
-    float4 shares = (float4)(odds.s7, POWER(out.v[1].s012));
+    float4 shares = POWER((float4)(out.s[7], out.v[1].s012));
     shares = 0.5f * GAIN(shares);
     struct blend blend = decide(odds, state, mean, near.mean * shares.xyyy + far.mean * shares.zwww, level,
                                 comes_from_outside(cell, vector, new_state_dim));

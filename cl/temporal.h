@@ -106,7 +106,7 @@ INLINE bool comes_from_outside(int2 cell, float2 vector, int4 cells_dim)
 INLINE float4 cell_energies(float16 old, float16 d, float16 smooth, float mean, float level)
 {
     float16 detail = old - mean16(old), middle = smooth - mean, fine = d - smooth;
-    float4 sums = native_exp2(-level) *
+    float4 sums = quick_exp2(-level) *
                   (float4)(mean16(middle * middle), mean16(fine * fine), mean16(detail * detail), mean16(detail * d));
     sums *= (float4)(1.0f, 0.25f, 0.125f, native_recip(sums.z + 1.0f));
     return SQUASH(sums);
@@ -115,7 +115,7 @@ INLINE float4 cell_energies(float16 old, float16 d, float16 smooth, float mean, 
 /* What turns mean differences of Y, U and V into multiples of their noise. */
 INLINE float4 mean_scales(NOISE(noise), float level, float chroma_level)
 {
-    float2 scales = native_exp2(-0.5f * (float2)(level + noise->band[1] - 4.0f, chroma_level - 2.0f));
+    float2 scales = quick_exp2(-0.5f * (float2)(level + noise->band[1] - 4.0f, chroma_level - 2.0f));
     return scales.xyyy;
 }
 
@@ -155,7 +155,7 @@ INLINE struct blend decide(float8 odds, float4 state, float4 mean, float4 nudge,
     k = lost ? 1.0f : k;
     float4 shift = LERP(nudge, mean, k.s1222), offset = shift - k.s3444 * mean;
     float lag = LERP(state.w * (1.0f - k.s1), mean.x - shift.x, 0.25f);
-    return (struct blend){(float4)(k.s03, min(odds.s5 * native_exp2(-0.5f * level), 3.99f), offset.x),
+    return (struct blend){(float4)(k.s03, min(odds.s5 * quick_exp2(-0.5f * level), 3.99f), offset.x),
                           (float4)(k.s4, offset.yz, 0.0f), (float4)(k.s012, lag)};
 }
 
