@@ -10,27 +10,39 @@
 #define MEAN_REMOVED 0.75f
 #define SCAN_ROWS 9
 
-/* Each work-item takes 16x4 pixels, and writes them at half size, at a quarter, or both. */
-kernel void motion_shrink(SRC(full), DST(by_2), DST(by_4), int write_2, int write_4)
+/* 16x4 pixels at half size. */
+INLINE float16 halve(SRC(p), int tx, int y)
+{
+    float16 rows[4];
+    UNROLLED for (int i = 0; i < 4; i++)
+        rows[i] = (float16)(read_texel(p, 4 * tx, 4 * y + i), read_luma(p, 4 * tx + 1, 4 * y + i),
+                            read_luma(p, 4 * tx + 2, 4 * y + i), read_luma(p, 4 * tx + 3, 4 * y + i));
+    float16 top = rows[0] + rows[1], bottom = rows[2] + rows[3];
+    return 0.25f * (float16)(top.even + top.odd, bottom.even + bottom.odd);
+}
+
+INLINE void write_halved(DST(p), int tx, int y, float16 v)
+{
+    float4 texels[4] = {v.lo.lo, v.lo.hi, v.hi.lo, v.hi.hi};
+    UNROLLED for (int i = 0; i < 4; i++)
+        if (!outside(p, 2 * tx + (i & 1), 2 * y + (i >> 1)))
+            write_luma(p, 2 * tx + (i & 1), 2 * y + (i >> 1), texels[i]);
+}
+
+/* Writes full at a quarter of its size; if halves is 1 or more, at half size too; and if it is 2, also other
+ * at half size. Each work-item takes 16x4 pixels. */
+kernel void motion_shrink(SRC(full), SRC(other), DST(by_4), DST(by_2), DST(other_by_2), int halves)
 {
     int tx = get_global_id(0), y = get_global_id(1);
     if (outside(full, 4 * tx, 4 * y))
         return;
-    float8 rows[2];
-    UNROLLED for (int i = 0; i < 2; i++) {
-        float16 sum = 0.0f;
-        UNROLLED for (int row = 4 * y + 2 * i; row < 4 * y + 2 * i + 2; row++)
-            sum += (float16)(read_texel(full, 4 * tx, row), read_luma(full, 4 * tx + 1, row),
-                             read_luma(full, 4 * tx + 2, row), read_luma(full, 4 * tx + 3, row));
-        rows[i] = 0.25f * (sum.even + sum.odd);
-        if (write_2 && !outside(by_2, 2 * tx, 2 * y + i))
-            write_luma(by_2, 2 * tx, 2 * y + i, rows[i].lo);
-        if (write_2 && !outside(by_2, 2 * tx + 1, 2 * y + i))
-            write_luma(by_2, 2 * tx + 1, 2 * y + i, rows[i].hi);
-    }
-    rows[0] += rows[1];
-    if (write_4)
-        write_luma(by_4, tx, y, 0.25f * (rows[0].even + rows[0].odd));
+    float16 v = halve(PASS(full), tx, y), w = halves > 1 ? halve(PASS(other), tx, y) : 0.0f;
+    float8 sum = v.lo + v.hi;
+    write_luma(by_4, tx, y, 0.25f * (sum.even + sum.odd));
+    if (halves > 0)
+        write_halved(PASS(by_2), tx, y, v);
+    if (halves > 1)
+        write_halved(PASS(other_by_2), tx, y, w);
 }
 
 INLINE void read_patch(SRC(now), int cx, int cy, float8 *patch)
@@ -145,9 +157,8 @@ INLINE float4 match(const float8 *patch, float2 mean_slope, SRC(before), float2 
     return (float4)(pull, patch_cost(sum, squares), 0.0f);
 }
 
-/* Picks among zero, the four nearest parents and a hint, then takes two Lucas-Kanade steps. The hint is this
- * level's scan, or the last frame's flow, whose cells are those of hint_level. */
-kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, SRC(hint), int hint_rows, int hint_level, DST(flow),
+/* Picks among zero, the four nearest parents and the last frame's vector, then takes two Lucas-Kanade steps. */
+kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, SRC(last), int last_level, DST(flow),
                           int level, NOISE(noise))
 {
     int cx = get_global_id(0), cy = get_global_id(1);
@@ -163,19 +174,19 @@ kernel void motion_search(SRC(now), SRC(before), SRC(parents), int parent_rows, 
     /* Coarse or uneven noise matches by chance more often. The history has about a fifth of a frame's noise. */
     float chance = quick_exp2(clamp(noise->band[1] + noise->unevenness - 0.5f, 0.0f, 1.6f));
     float margin = variance * chance * (level > 1 ? 1.0f : 0.15f * chance);
-    float2 mean_slope, parent = 0.0f, vector = 0.0f;
+    float2 mean_slope, vector = 0.0f;
     float4 tensor = structure(patch, &mean_slope), best = MAXFLOAT;
 
+    /* Fetched together, since each would otherwise wait for the match before it. */
+    float2 trials[7] = {0.0f};
+    UNROLLED for (int i = 0; i < 4; i++)
+        trials[i + 1] = read_vector(PASS(parents), parent_rows, (cx >> 1) + (i & 1) * (2 * (cx & 1) - 1), (cy >> 1) + (i >> 1) * (2 * (cy & 1) - 1));
+    int2 centre = (2 * (int2)(cx, cy) + 1) << level >> (last_level + 1);
+    trials[5] = flow_vector(read_texel(last, centre.x, centre.y));
+    float2 parent = trials[1] * (1.0f / scale);
+
     ROLLED for (int i = 0; i < 7; i++) {
-        float2 trial = 0.0f;
-        if (i == 6)
-            trial = vector + clamp(solve(tensor, best.xy, damping), -1.0f, 1.0f);
-        else if (i == 5)
-            trial = read_vector(PASS(hint), hint_rows, (2 * cx + 1) << level >> (hint_level + 1), (2 * cy + 1) << level >> (hint_level + 1)) / scale;
-        else if (i > 0)
-            trial = read_vector(PASS(parents), parent_rows, (cx >> 1) + (i & 1 ? 0 : 2 * (cx & 1) - 1),
-                                (cy >> 1) + (i < 3 ? 0 : 2 * (cy & 1) - 1)) / scale;
-        parent = i == 1 ? trial : parent;
+        float2 trial = i < 6 ? trials[i] * (1.0f / scale) : vector + clamp(solve(tensor, best.xy, damping), -1.0f, 1.0f);
         float away = fabs(trial.x - parent.x) + fabs(trial.y - parent.y);
         if (i > 0 && i < 6 && (fabs(trial.x) + fabs(trial.y) < 0.01f || (i > 1 && away < 0.3f)))
             continue;

@@ -13,8 +13,8 @@
 /* Heavy-tailed noise comes in bursts. Filters fitted to the mean squared error keep those as possible detail,
  * and they flicker. So the level that the filters see is raised with the unevenness, in log2 of the variance. */
 #define BURST_START 0.8f
-#define BURST_SLOPE 2.8f
-#define BURST_LIMIT 1.3f
+#define BURST_SLOPE 2.4f
+#define BURST_LIMIT 1.1f
 #define TINY 1e-15f
 #define FLAT NOISE_BINS /* added to the bin of a block that has neither noise nor detail */
 

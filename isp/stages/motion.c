@@ -11,7 +11,7 @@
 
 struct level {
     struct hush_gpu_plane *now, *before;
-    struct hush_gpu_plane *flow, *scan;
+    struct hush_gpu_plane *flow; /* at the top, the scan's rows */
 };
 
 struct motion {
@@ -19,7 +19,8 @@ struct motion {
     struct hush_gpu_kernel *shrink, *scan, *search, *linearise, *settle;
     struct level levels[LEVELS];
     int top;
-    struct hush_gpu_plane *tensors, *pulls, *refined[2], *spare_flow;
+    struct hush_gpu_plane *spare_flow; /* for level 2, whose last flow may still be wanted */
+    struct hush_gpu_plane *tensors, *pulls, *refined[2];
 };
 
 static void open_level(struct motion *motion, const struct hush_stage_env *env, int n)
@@ -30,11 +31,11 @@ static void open_level(struct motion *motion, const struct hush_stage_env *env, 
         level->now = hush_gpu_plane_create(env->arena, HUSH_PLANE_LUMA, width, height);
         level->before = hush_gpu_plane_create(env->arena, HUSH_PLANE_LUMA, width, height);
     }
-    if (n < motion->top)
-        level->flow = hush_denoise_cells(env->arena, HUSH_PLANE_TEXEL, width, height);
-    if (n == motion->top || n == 2)
-        level->scan = hush_gpu_plane_create(env->arena, HUSH_PLANE_TEXEL, hush_div_up(width, 4),
-                                            SCAN_ROWS * hush_div_up(height, 4));
+    if (n <= motion->top)
+        level->flow = hush_gpu_plane_create(env->arena, HUSH_PLANE_TEXEL, hush_div_up(width, 4),
+                                            hush_div_up(height, 4) * (n == motion->top ? SCAN_ROWS : 1));
+    if (n == 2)
+        motion->spare_flow = hush_denoise_cells(env->arena, HUSH_PLANE_TEXEL, width, height);
 }
 
 static int motion_open(void *state, struct hush_stage_env *env)
@@ -48,9 +49,8 @@ static int motion_open(void *state, struct hush_stage_env *env)
     motion->opts = env->opts;
     motion->top = HUSH_MAX(width, height) > LARGE_SIDE ? 5 : 4;
     int finest = hush_denoise_wants(env, HUSH_PRESET_BEST) ? 0 : hush_denoise_beyond_fast(env) ? 1 : 2;
-    for (int n = finest; n <= motion->top; n++)
+    for (int n = finest; n <= motion->top + motion->top % 2; n++) /* levels are made in pairs */
         open_level(motion, env, n);
-    motion->spare_flow = hush_denoise_cells(arena, HUSH_PLANE_TEXEL, hush_div_up(width, 4), hush_div_up(height, 4));
     motion->shrink = hush_gpu_kernel_create(arena, "motion", "", "motion_shrink");
     motion->scan = hush_gpu_kernel_create(arena, "motion", "", "motion_scan");
     motion->search = hush_gpu_kernel_create(arena, "motion", "", "motion_search");
@@ -65,39 +65,41 @@ static int motion_open(void *state, struct hush_stage_env *env)
     return 0;
 }
 
-/* Either result may be NULL. */
-static void shrink(const struct motion *motion, const struct hush_denoise *shared,
-                   const struct hush_gpu_plane *from, const struct hush_gpu_plane *by_2,
-                   const struct hush_gpu_plane *by_4)
+static void build_pyramid(struct motion *motion, const struct hush_job *job, int finest)
 {
-    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(from);
-    HUSH_LAUNCH(motion->shrink, hush_div_up(shape.width, 16), hush_div_up(shape.height, 4), HUSH_PLANE(from),
-                HUSH_PLANE(by_2 ? by_2 : shared->unused), HUSH_PLANE(by_4 ? by_4 : shared->unused),
-                HUSH_INT(by_2 != NULL), HUSH_INT(by_4 != NULL));
-}
-
-static void scan(const struct motion *motion, int n)
-{
-    const struct level *level = &motion->levels[n];
-    struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(level->scan);
-    HUSH_LAUNCH(motion->scan, shape.width, shape.height, HUSH_PLANE(level->now), HUSH_PLANE(level->before),
-                HUSH_PLANE(level->scan), HUSH_INT(n));
-}
-
-static void search(struct motion *motion, const struct hush_job *job, int n)
-{
-    struct level *level = &motion->levels[n], *parent = level + 1;
     const struct hush_denoise *shared = job->denoise;
+    struct level *levels = motion->levels;
+    for (int n = 2; n <= motion->top; n++)
+        HUSH_SWAP(levels[n].now, levels[n].before);
+    for (int n = 0; n < motion->top; n += 2) {
+        const struct hush_gpu_plane *from = n ? levels[n].now : job->picture.luma;
+        struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(levels[n + 2].now);
+        int halves = n ? 1 : finest < 2 && shared->history ? 2 : 0;
+        HUSH_LAUNCH(motion->shrink, shape.texels, shape.height, HUSH_PLANE(from),
+                    HUSH_PLANE(halves > 1 ? shared->history : shared->still), HUSH_PLANE(levels[n + 2].now),
+                    HUSH_PLANE(halves ? levels[n + 1].now : shared->unused),
+                    HUSH_PLANE(halves > 1 ? levels[1].before : shared->unused), HUSH_INT(halves));
+    }
+}
+
+static struct hush_flow search(struct motion *motion, const struct hush_job *job, int finest)
+{
+    const struct hush_denoise *shared = job->denoise;
+    struct level *level = &motion->levels[motion->top];
     struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(level->flow);
-    bool scans = level->scan && job->preset != HUSH_PRESET_FAST; /* for things too small to show higher up */
-    if (n == 2) /* whose flow may be the last frame's */
-        HUSH_SWAP(level->flow, motion->spare_flow);
-    if (scans)
-        scan(motion, n);
-    HUSH_LAUNCH(motion->search, shape.width, shape.height, HUSH_PLANE(n ? level->now : job->picture.luma),
-                HUSH_PLANE(n ? level->before : shared->history),
-                HUSH_PLANE(parent->flow ? parent->flow : parent->scan),
-                HUSH_INT(parent->flow ? 1 : SCAN_ROWS), HUSH_PLANE(scans ? level->scan : shared->flow.plane), HUSH_INT(scans ? SCAN_ROWS : 1), HUSH_INT(scans ? n : shared->flow.shift), HUSH_PLANE(level->flow), HUSH_INT(n), HUSH_BUFFER(shared->noise));
+    HUSH_LAUNCH(motion->scan, shape.width, shape.height, HUSH_PLANE(level->now), HUSH_PLANE(level->before),
+                HUSH_PLANE(level->flow), HUSH_INT(motion->top));
+    HUSH_SWAP(motion->levels[2].flow, motion->spare_flow);
+    for (int n = motion->top - 1; n >= finest; n--) {
+        level = &motion->levels[n];
+        shape = hush_gpu_plane_shape(level->flow);
+        HUSH_LAUNCH(motion->search, shape.width, shape.height, HUSH_PLANE(n ? level->now : job->picture.luma),
+                    HUSH_PLANE(n ? level->before : shared->history), HUSH_PLANE(level[1].flow),
+                    HUSH_INT(n + 1 == motion->top ? SCAN_ROWS : 1), HUSH_PLANE(shared->flow.plane),
+                    HUSH_INT(shared->flow.shift), HUSH_PLANE(level->flow), HUSH_INT(n),
+                    HUSH_BUFFER(shared->noise));
+    }
+    return (struct hush_flow){level->flow, finest};
 }
 
 static struct hush_flow refine(struct motion *motion, const struct hush_job *job, struct hush_flow coarse)
@@ -120,28 +122,17 @@ static bool motion_run(void *state, struct hush_job *job)
 {
     struct motion *motion = state;
     struct hush_denoise *shared = job->denoise;
-    struct level *levels = motion->levels;
     int finest = job->preset == HUSH_PRESET_FAST ? 2 : job->preset == HUSH_PRESET_BEST ? 0 : 1;
     if (motion->opts->temporal <= 0 || !shared->history)
         shared->flow = (struct hush_flow){shared->still, 0};
     if (motion->opts->temporal <= 0)
         return true;
 
-    for (int n = 2; n <= motion->top; n++)
-        HUSH_SWAP(levels[n].now, levels[n].before);
-    shrink(motion, shared, job->picture.luma, finest < 2 ? levels[1].now : NULL, levels[2].now);
-    for (int n = 2; n < motion->top; n += 2)
-        shrink(motion, shared, levels[n].now, levels[n + 1].now, levels[n + 2].now);
+    build_pyramid(motion, job, finest);
     /* Across a step of exposure nothing matches well, so the last flow stands. */
     if (!shared->history || job->history_gain != 1)
         return true;
-    if (finest < 2)
-        shrink(motion, shared, shared->history, levels[1].before, NULL);
-
-    scan(motion, motion->top);
-    for (int n = motion->top - 1; n >= finest; n--)
-        search(motion, job, n);
-    struct hush_flow found = {levels[finest].flow, finest};
+    struct hush_flow found = search(motion, job, finest);
     shared->flow = finest < 2 ? refine(motion, job, found) : found;
     return true;
 }

@@ -36,7 +36,8 @@ static int nlm_open(void *state, struct hush_stage_env *env)
         return HUSH_STAGE_UNUSED;
 
     nlm->estimate = hush_picture_create(arena, &env->format);
-    nlm->residual = hush_gpu_plane_create(arena, HUSH_PLANE_TEXEL, hush_div_up(env->format.width, 16), hush_div_up(env->format.height, 16));
+    nlm->residual = hush_gpu_plane_create(arena, HUSH_PLANE_TEXEL, hush_div_up(env->format.width, 16),
+                                          hush_div_up(env->format.height, 16));
     nlm->means.luma = env->denoise->unused;
     if (opts->temporal_mode == HUSH_TEMPORAL_BLOCK) {
         nlm->block_state = hush_gpu_plane_create(arena, HUSH_PLANE_TEXEL, 1, 1);
@@ -77,7 +78,9 @@ static void improve(struct nlm *nlm, const struct hush_job *job, float boost)
 {
     const struct hush_denoise *shared = job->denoise;
     bool best = job->preset == HUSH_PRESET_BEST;
-    struct hush_picture input = !best ? (struct hush_picture){.luma = shared->still} : shared->history ? shared->input : job->picture;
+    struct hush_picture input = !best             ? (struct hush_picture){.luma = shared->still}
+                                : shared->history ? shared->input
+                                                  : job->picture;
     struct tiles tiles = count_tiles(job->picture, 16, 0, 0);
     HUSH_LAUNCH(nlm->coarse, tiles.columns, tiles.rows, HUSH_DENOISE_IN(shared, nlm->means),
                 HUSH_DENOISE_OUT(shared, nlm->changes), HUSH_INT(tiles.chroma_rows), HUSH_FLOAT(boost),
@@ -86,8 +89,9 @@ static void improve(struct nlm *nlm, const struct hush_job *job, float boost)
         tiles = count_tiles(job->picture, 8, grids[pass][0], grids[pass][1]);
         HUSH_SWAP(nlm->estimate, nlm->spare);
         HUSH_LAUNCH(best ? nlm->best : nlm->wiener, tiles.columns, tiles.rows,
-                    HUSH_DENOISE_IN(shared, job->picture), HUSH_DENOISE_IN(shared, input), HUSH_DENOISE_IN(shared, nlm->spare),
-                    HUSH_DENOISE_IN(shared, nlm->changes), HUSH_DENOISE_OUT(shared, nlm->estimate),
+                    HUSH_DENOISE_IN(shared, job->picture), HUSH_DENOISE_IN(shared, input),
+                    HUSH_DENOISE_IN(shared, nlm->spare), HUSH_DENOISE_IN(shared, nlm->changes),
+                    HUSH_DENOISE_OUT(shared, nlm->estimate),
                     HUSH_INT4(grids[pass][0], grids[pass][1], pass, tiles.chroma_rows), HUSH_FLOAT(boost),
                     HUSH_BUFFER(shared->noise));
     }

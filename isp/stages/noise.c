@@ -72,7 +72,8 @@ static void create_sums(struct noise *noise, const struct hush_stage_env *env)
     enum hush_preset densest = hush_denoise_wants(env, HUSH_PRESET_BEST) ? HUSH_PRESET_BEST
                                : hush_denoise_beyond_fast(env)           ? HUSH_PRESET_BALANCED
                                                                          : HUSH_PRESET_FAST;
-    int luma = count_samples(noise->luma_blocks, densest), chroma = count_samples(noise->chroma_blocks, densest);
+    int luma = count_samples(noise->luma_blocks, densest),
+        chroma = count_samples(noise->chroma_blocks, densest);
     size_t rows = (size_t)2 * NOISE_BINS;
     noise->chunks = hush_div_up(HUSH_MAX(luma, chroma), CHUNK_SAMPLES);
     noise->votes = hush_gpu_buffer_create(env->arena, (luma + chroma) * VOTE_BYTES, NULL);
@@ -97,7 +98,8 @@ static int noise_open(void *state, struct hush_stage_env *env)
     noise->room = 2.0f * (float)(format->depth - 8);
     noise->luma_blocks = count_blocks(format->width, format->height);
     if (format->chroma != HUSH_CHROMA_GREY)
-        noise->chroma_blocks = 2 * count_blocks(hush_format_chroma_width(format), hush_format_chroma_height(format));
+        noise->chroma_blocks =
+            2 * count_blocks(hush_format_chroma_width(format), hush_format_chroma_height(format));
     create_sums(noise, env);
     noise->vote = hush_gpu_kernel_create(arena, "noise", "", "noise_vote");
     noise->gather = hush_gpu_kernel_create(arena, "noise", "", "noise_gather");
@@ -120,19 +122,23 @@ static int noise_open(void *state, struct hush_stage_env *env)
 static void measure(struct noise *noise, const struct hush_job *job)
 {
     const struct hush_denoise *shared = &noise->shared;
-    int luma = count_samples(noise->luma_blocks, job->preset), chroma = count_samples(noise->chroma_blocks, job->preset);
+    int luma = count_samples(noise->luma_blocks, job->preset),
+        chroma = count_samples(noise->chroma_blocks, job->preset);
     struct hush_gpu_arg layout = HUSH_INT4(luma, chroma, shared->chroma_shift_x, shared->chroma_shift_y);
     float decay = noise->count == 1 ? FIRST_DECAY : noise->frames_ago > 1 ? SPARSE_DECAY : DECAY;
 
-    HUSH_LAUNCH(noise->vote, luma + chroma, 1, HUSH_DENOISE_IN(shared, job->picture), HUSH_PLANE(shared->flow.plane),
-                HUSH_INT(shared->flow.shift), HUSH_PLANE(noise->kept[0]), HUSH_PLANE(noise->kept[1]), layout,
-                HUSH_INT(noise->kept_samples == luma + chroma ? noise->frames_ago : 0), HUSH_FLOAT(noise->room), HUSH_BUFFER(noise->votes),
-                HUSH_BUFFER(noise->bins));
-    HUSH_LAUNCH(noise->gather, noise->chunks, 2 * NOISE_BINS, HUSH_BUFFER(noise->votes), HUSH_BUFFER(noise->bins), layout,
-                HUSH_INT(noise->chunks), HUSH_BUFFER(noise->sums), HUSH_BUFFER(noise->counts));
-    HUSH_LAUNCH(noise->settle, NOISE_BINS, 2, HUSH_BUFFER(noise->sums), HUSH_BUFFER(noise->counts), HUSH_INT(noise->chunks),
-                HUSH_BUFFER(noise->running), HUSH_FLOAT(decay), HUSH_FLOAT(noise->room),
-                HUSH_FLOAT((float)noise->opts->noise), HUSH_BUFFER(shared->noise), HUSH_BUFFER(noise->measures));
+    HUSH_LAUNCH(noise->vote, luma + chroma, 1, HUSH_DENOISE_IN(shared, job->picture),
+                HUSH_PLANE(shared->flow.plane), HUSH_INT(shared->flow.shift), HUSH_PLANE(noise->kept[0]),
+                HUSH_PLANE(noise->kept[1]), layout,
+                HUSH_INT(noise->kept_samples == luma + chroma ? noise->frames_ago : 0),
+                HUSH_FLOAT(noise->room), HUSH_BUFFER(noise->votes), HUSH_BUFFER(noise->bins));
+    HUSH_LAUNCH(noise->gather, noise->chunks, 2 * NOISE_BINS, HUSH_BUFFER(noise->votes),
+                HUSH_BUFFER(noise->bins), layout, HUSH_INT(noise->chunks), HUSH_BUFFER(noise->sums),
+                HUSH_BUFFER(noise->counts));
+    HUSH_LAUNCH(noise->settle, NOISE_BINS, 2, HUSH_BUFFER(noise->sums), HUSH_BUFFER(noise->counts),
+                HUSH_INT(noise->chunks), HUSH_BUFFER(noise->running), HUSH_FLOAT(decay),
+                HUSH_FLOAT(noise->room), HUSH_FLOAT((float)noise->opts->noise), HUSH_BUFFER(shared->noise),
+                HUSH_BUFFER(noise->measures));
     HUSH_SWAP(noise->kept[0], noise->kept[1]);
     noise->kept_samples = luma + chroma;
     noise->count = HUSH_MIN(noise->count + 1, 3);
@@ -153,5 +159,9 @@ static bool noise_run(void *state, struct hush_job *job)
 }
 
 const struct hush_stage hush_stage_noise = {
-    .name = "noise", .state_size = sizeof(struct noise), .open = noise_open, .run = noise_run, .reset = noise_reset,
+    .name = "noise",
+    .state_size = sizeof(struct noise),
+    .open = noise_open,
+    .run = noise_run,
+    .reset = noise_reset,
 };

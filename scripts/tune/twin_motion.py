@@ -1,4 +1,4 @@
-"""The motion search of cl/motion.cl, and its refinement, which is differentiable.
+"""The motion search of cl/motion.cl, less its use of the last flow, and its refinement, which is differentiable.
 
 A flow is (batch, rows, columns, xy), one vector for each cell: now(p) = before(p + flow).
 """
@@ -41,8 +41,8 @@ def scan(now: Tensor, before: Tensor) -> Tensor:
     return vectors[((cost + 0.01) * (1 + 0.02 * vectors.abs().sum(1))[:, None, None]).argmin(1)]
 
 
-def search(now: Tensor, before: Tensor, parent: Tensor, model: Tensor, level: int, extra: Tensor | None) -> Tensor:
-    """Pick among zero, the four nearest parents and an extra vector, then take two Lucas-Kanade steps."""
+def search(now: Tensor, before: Tensor, parent: Tensor, model: Tensor, level: int) -> Tensor:
+    """Pick among zero and the four nearest parents, then take two Lucas-Kanade steps."""
     patch = patches(now)
     shape = model[:, BINS:, None, None]
     band = shape[:, int(level == 2)] if level > 1 else shape[:, 1] / 2
@@ -62,7 +62,7 @@ def search(now: Tensor, before: Tensor, parent: Tensor, model: Tensor, level: in
     near = cell // 2
     far = torch.minimum((near + cell % 2 * 2 - 1).clamp(min=0), cell[-1, -1] // 2)
     choices = [2 * parent[:, y[..., 1], x[..., 0]] for y in (near, far) for x in (near, far)]
-    candidates = torch.stack([choices[0] * 0, *choices] + ([] if extra is None else [extra]))
+    candidates = torch.stack([choices[0] * 0, *choices])
     costs = torch.stack([cost(c, patch - moved_patches(before, c)) for c in candidates])
     costs[1:] += margin * (0.15 + 0.05 * (candidates[1:] - choices[0]).abs().sum(-1).clamp(max=4))
     flow = candidates.gather(0, costs.argmin(0)[None, ..., None].expand(1, -1, -1, -1, 2))[0]
@@ -91,7 +91,7 @@ def coarse_flow(now: Tensor, before: Tensor, history: Tensor, model: Tensor, fin
     pyramid = [(F.avg_pool2d(now, 2**n), F.avg_pool2d(before if n > 1 else history, 2**n)) for n in range(5)]
     flow = scan(*pyramid[4])
     for n in range(3, finest - 1, -1):
-        flow = search(*pyramid[n], flow, model, n, scan(*pyramid[n]) if n == 2 and finest < 2 else None)
+        flow = search(*pyramid[n], flow, model, n)
     return flow.repeat_interleave(2**finest, 1).repeat_interleave(2**finest, 2) * 2**finest
 
 
