@@ -159,8 +159,9 @@ def main() -> None:
     def save() -> None:
         torch.save({name: value.cpu() for name, value in weights.state_dict().items()}, args.weights)
 
-    job = Job("noise", weights.noise, lambda: noise_losses(weights.noise, data, 2 * args.batch), args.rate)
-    optimise([job], args.noise_seconds, save)
+    if args.noise_seconds:
+        job = Job("noise", weights.noise, lambda: noise_losses(weights.noise, data, 2 * args.batch), args.rate)
+        optimise([job], args.noise_seconds, save)
     models = estimate(weights.noise, data)
     filters: dict[str, Balanced | Fast] = {"balanced": weights.balanced, "fast": weights.fast}
     optimise([Job(name, model, Player(model, data, models, args.batch).losses, args.rate)

@@ -92,22 +92,22 @@ def add_noise(rng: Random, scene: Tensor, gain: float) -> Planes:
     """The same seed gives the same kind of noise, gain times as strong."""
     clean = split(scene)
     kind = rng.random()
-    if kind < 0.08:
+    if kind < 0.05:
         return clean
-    if kind < 0.36:
+    if kind < 0.47:
         sigma = gain * (spread(rng, 4, 30) if rng.random() < 0.85 else spread(rng, 1, 45))
         share = rng.choice((1, 1, 1, 1, 0.5, 0))
         return clean[0] + sigma * torch.randn_like(clean[0]), clean[1] + sigma * share * torch.randn_like(clean[1])
-    if kind < 0.68:
+    if kind < 0.75:
         level = gain**2 * spread(rng, 0.001, 0.03)
         noisy = sensor(rng, scene, level, False)
-        if kind < 0.54:
+        if kind < 0.63:
             return noisy
-        return code(rng, noisy, (level / 0.008) ** 0.5 * spread(rng, 3, 12), kind > 0.63)
-    if kind < 0.86:
+        return code(rng, noisy, (level / 0.008) ** 0.5 * spread(rng, 3, 12), kind > 0.71)
+    if kind < 0.89:
         level = gain**2 * spread(rng, 0.004, 0.08)
         noisy = sensor(rng, scene, level, True)
-        return code(rng, noisy, level**0.5 * spread(rng, 50, 260), rng.random() < 0.5) if kind < 0.83 else noisy
+        return code(rng, noisy, level**0.5 * spread(rng, 50, 260), rng.random() < 0.5) if kind < 0.86 else noisy
     sigma = gain * spread(rng, 2, 18)
     noisy = unusual(rng, clean, sigma)
     return code(rng, noisy, sigma * spread(rng, 0.7, 2.5), True) if kind > 0.97 else noisy

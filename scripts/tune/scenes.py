@@ -39,7 +39,7 @@ def footage(rng: Random, shots: list[Shot]) -> Tensor:
     luma, chroma = rng.choice(shots)
     steps = (torch.arange(FRAMES) * rng.choice((1, 1, 1, 1, 2)) + rng.randrange(46)) % (2 * len(luma) - 2)
     order = torch.minimum(steps, 2 * len(luma) - 2 - steps)
-    zoom = rng.choice((1, 1, 1, 1, 1, 1.5, 2.0))
+    zoom = rng.choice((1, 1, 1, 1, 1, 1, 1, 1.5, 2.0))
     h, w = (2 * math.ceil(n / zoom / 2) for n in (HEIGHT, WIDTH))
     if rng.random() < 0.3:
         luma, chroma = luma.transpose(2, 3), chroma.transpose(2, 3)
@@ -132,18 +132,18 @@ def relight(rng: Random, scene: Tensor) -> Tensor:
 def make_scene(rng: Random, shots: list[Shot]) -> Tensor:
     kind = rng.random()
     light = torch.zeros(FRAMES, 1, HEIGHT, WIDTH)
-    if kind < 0.58:
+    if kind < 0.7:
         scene = footage(rng, shots)
     else:
-        picture = footage(rng, shots)[:1] if kind < 0.8 else pattern(rng)
+        picture = footage(rng, shots)[:1] if kind < 0.85 else pattern(rng)
         if rng.random() < 0.15:  # texture that only time can tell from noise
             picture[:, :1] += grain((1, 1, HEIGHT, WIDTH), spread(rng, 0.2, 1)) * spread(rng, 4, 25)
         scene = drift(rng, picture, spread(rng, 0.04, 6)) if rng.random() < 0.35 else picture.repeat(FRAMES, 1, 1, 1)
-        if rng.random() < (0.6 if kind < 0.8 else 0.15):
+        if rng.random() < (0.6 if kind < 0.85 else 0.15):
             scene = add_sprites(rng, scene, shots)
-        if rng.random() < (0.15 if kind < 0.8 else 0.5):
+        if rng.random() < (0.15 if kind < 0.85 else 0.6):
             light = lights(rng)
-        if kind > 0.8 and rng.random() < 0.25:
+        if kind > 0.85 and rng.random() < 0.25:
             scene[:, 0] += (torch.arange(FRAMES) * rng.uniform(-0.2, 0.2)).view(-1, 1, 1)
     scene = relight(rng, scene)
     scene[:, :1] += light

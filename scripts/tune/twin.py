@@ -29,6 +29,7 @@ def decibels(result: Tensor, clean: Tensor, weight: Tensor | float = 1) -> Tenso
 class Filter(nn.Module):
     temporal: Temporal
     refiner: Refiner | None
+    care = 1.0  # multiplies the extra weight of stars, lights and streaks
 
     def spatial(self, history: History, noisy: list[Tensor], models: Tensor) -> list[list[Tensor]]:
         """Luma and chroma, for each preset that this filter serves."""
@@ -63,13 +64,15 @@ class Filter(nn.Module):
         both = History(*(judged(list(part)) for part in zip(*histories)))
         truth, truth_chroma = judged(list(luma)), judged(list(chroma))
         results = [*self.spatial(both, [truth[:, :1], truth_chroma[:, :2]], judged(list(models))), [both.luma, both.chroma]]
-        scores = [torch.stack([decibels(y, truth[:, 1:2], truth[:, 2:]), decibels(uv, truth_chroma[:, 2:])]) for y, uv in results]
+        scores = [torch.stack([decibels(y, truth[:, 1:2], 1 + self.care * (truth[:, 2:] - 1)), decibels(uv, truth_chroma[:, 2:])]) for y, uv in results]
         total = sum(scores[:-1], luma.new_zeros(2)) / (len(scores) - 1) + 0.15 * scores[-1]
         loss = motion_loss - total[0] - 0.35 * total[1]
         return Memory(*history, last, shadow), torch.cat([loss[None], motion_loss[None], *scores])
 
 
 class Fast(Filter):
+    care = 8.0
+
     def __init__(self) -> None:
         super().__init__()
         self.refiner, self.temporal, self.fine = None, Temporal(False), Means(12, 8)
