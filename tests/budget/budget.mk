@@ -6,7 +6,7 @@ LLVM_CONFIG ?= llvm-config
 $(BUILD)/tests/budget/counter.so: tests/budget/counter.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -O1 -Wall -Wextra $(WERROR) -fPIC -shared -fno-rtti -DCL_TARGET_OPENCL_VERSION=300 \
-		-isystem $$($(LLVM_CONFIG) --includedir) -o $@ $< -loclgrind
+		-isystem $$($(LLVM_CONFIG) --includedir) -o $@ $< -loclgrind $$($(LLVM_CONFIG) --ldflags --libs core)
 
 .PHONY: budget
 budget: all $(BUILD)/tests/budget/counter.so

@@ -131,6 +131,18 @@ Cost costOf(const Instruction &instruction)
     }
 }
 
+// The check for uninitialised values crashes on a shuffle that leaves a lane undefined, so it gets lane 0.
+void defineLanes(const Instruction &instruction)
+{
+    auto *shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(const_cast<Instruction *>(&instruction));
+    if (!shuffle)
+        return;
+    std::vector<int> mask = shuffle->getShuffleMask().vec();
+    for (int &lane : mask)
+        lane = std::max(lane, 0);
+    shuffle->setShuffleMask(mask);
+}
+
 thread_local Tally group;
 
 class Counter : public oclgrind::Plugin
@@ -144,8 +156,11 @@ class Counter : public oclgrind::Plugin
         costs.clear();
         for (const auto &function : *invocation->getKernel()->getFunction()->getParent())
             for (const auto &block : function)
-                for (const auto &instruction : block)
+                for (const auto &instruction : block) {
                     costs[&instruction] = costOf(instruction);
+                    if (checksValues)
+                        defineLanes(instruction);
+                }
     }
 
     void instructionExecuted(const oclgrind::WorkItem *, const Instruction *instruction,
