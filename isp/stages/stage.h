@@ -68,7 +68,8 @@ struct hush_stage_env {
 struct hush_stage {
     const char *name;
     size_t state_size; /* the chain gives zeroed state */
-    /* Allocates everything. Returns 0, HUSH_STAGE_UNUSED if these options never need the stage, or a logged
+    /* Allocates everything, but for a picture that only a switch needs, which may wait until that is first on.
+     * Returns 0, HUSH_STAGE_UNUSED if these options never need the stage, or a logged
      * error
      * (-EDOM if the options are to blame). The chain checks the arena. */
     int (*open)(void *state, struct hush_stage_env *env);

@@ -9,3 +9,7 @@ $(BUILD)/tests/fakes/hollow_camera.o: $$(FAKE_V4L2)
 
 $(BUILD)/tests/test_faults_av_v4l2_kms: $(addprefix $(BUILD)/tests/fakes/hollow_,opencl.o memory.o camera.o) $(HOLLOW_DISPLAY)
 $(BUILD)/tests/test_faults_av_v4l2_kms: TEST_LDFLAGS = $(HOLLOW_WRAPPED:%=-Wl,--wrap=%) $(abspath $(HOLLOW_DISPLAY))
+
+TEST_TOOLS += $(BUILD)/tests/fakes/libhollow.so
+$(BUILD)/tests/fakes/libhollow.so: $(BUILD)/tests/fakes/hollow_opencl.o
+	$(CC) -shared $(HUSH_LDFLAGS) -Wl,--wrap=calloc -o $@ $^

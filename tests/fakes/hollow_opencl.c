@@ -1,5 +1,8 @@
 #define CL_TARGET_OPENCL_VERSION 120
+#pragma GCC visibility push(default)
 #include <CL/cl.h>
+#pragma GCC visibility pop
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
