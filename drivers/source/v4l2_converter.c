@@ -58,7 +58,6 @@ static bool open_library(struct converter *converter, const struct v4l2_pix_form
         .fmt.pix = {.width = pix->width,
                     .height = pix->height,
                     .pixelformat = pix->pixelformat,
-                    .hsv_enc = pix->hsv_enc,
                     .bytesperline = pix->plane_fmt[0].bytesperline,
                     .sizeimage = pix->plane_fmt[0].sizeimage},
     };
@@ -73,6 +72,9 @@ static bool open_library(struct converter *converter, const struct v4l2_pix_form
 
 bool hush_v4l2_convertible(uint32_t fourcc)
 {
+    /* No camera sends HSV, and vivid's comes out of the library in the wrong colours. */
+    if (fourcc == V4L2_PIX_FMT_HSV24 || fourcc == V4L2_PIX_FMT_HSV32)
+        return false;
     struct converter converter = {0};
     struct v4l2_pix_format_mplane pix = {.width = 640, .height = 480, .pixelformat = fourcc};
     bool convertible = open_library(&converter, &pix);
