@@ -77,11 +77,11 @@ static void choose_packing(const struct hush_v4l2_camera *camera, struct hush_fo
     /* Rockchip's CIF packs samples tightly under the fourcc of 16-bit words. A board's file describes only
      * the board's own camera ports. */
     bool words = format->packing == HUSH_PACKING_AUTO;
-    if (opts->raw_packing != HUSH_PACKING_AUTO && opts->ranks[HUSH_OPTION_ID_raw_packing] > HUSH_RANK_BOARD)
-        format->packing = opts->raw_packing;
-    else if (words && stride && stride < hush_format_row_bytes(format, 0))
+    bool forced =
+        opts->raw_packing != HUSH_PACKING_AUTO && opts->ranks[HUSH_OPTION_ID_raw_packing] > HUSH_RANK_BOARD;
+    if (!forced && words && stride && stride < hush_format_row_bytes(format, 0))
         format->packing = HUSH_PACKING_COMPACT;
-    else if (words && !hush_v4l2_node_driver_is(&camera->node, "uvcvideo"))
+    else if (forced || (words && !hush_v4l2_node_driver_is(&camera->node, "uvcvideo")))
         format->packing = opts->raw_packing;
 }
 

@@ -38,7 +38,7 @@ struct fake_control {
     int64_t value;
 };
 
-struct fake_device {
+struct fake_device { // NOLINT(clang-analyzer-optin.performance.Padding): grouped by topic
     char script[1024];
     int index, number;
     bool output, mplane, tegra;

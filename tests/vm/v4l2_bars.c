@@ -21,7 +21,7 @@ static void read_pixel(const struct hush_frame *frame, int x, int y, int out[3])
     int red = (int)f->bayer - HUSH_BAYER_RGGB; /* its place in the square of four */
     for (int c = 0; c < 3; c++) {
         int place = c == 0 ? red : c == 1 ? red ^ 1 : red ^ 3;
-        if (f->chroma == HUSH_CHROMA_GREY)
+        if (f->chroma == HUSH_CHROMA_GREY || (c == 0 && f->layout <= HUSH_LAYOUT_SEMIPLANAR))
             out[c] = sample(frame, 0, x, y);
         else if (f->layout == HUSH_LAYOUT_RAW)
             out[c] = sample(frame, 0, x + place % 2, y + place / 2);
@@ -31,8 +31,6 @@ static void read_pixel(const struct hush_frame *frame, int x, int y, int out[3])
             out[c] = sample(
                 frame, 0,
                 x * (f->layout == HUSH_LAYOUT_BGRX ? 4 : 3) + (f->layout == HUSH_LAYOUT_RGB ? c : 2 - c), y);
-        else if (c == 0)
-            out[c] = sample(frame, 0, x, y);
         else
             out[c] = f->layout == HUSH_LAYOUT_PLANAR ? sample(frame, c, cx, cy)
                                                      : sample(frame, 1, 2 * cx + c - 1, cy);
@@ -72,7 +70,7 @@ static void check(struct hush_source_config *config, uint32_t fourcc)
     int err = hush_v4l2_open(&source, config);
     if (!err)
         err = source->ops->start(source);
-    while (!err && !frame && (err = source->ops->next(source, &frame)) == -EAGAIN)
+    while (!err && source->ops->next(source, &frame) == -EAGAIN)
         err = poll(&(struct pollfd){.fd = source->fd, .events = POLLIN}, 1, 60000) == 1 ? 0 : -ETIMEDOUT;
     char name[5];
     bool grey = frame && (frame->format.chroma == HUSH_CHROMA_GREY || fourcc == V4L2_PIX_FMT_Y16_BE);
