@@ -22,7 +22,7 @@ static void values_are_read_with_their_units(void)
 {
     struct hush_options *opts =
         suite_options("fps=0.1 size=640X480 scale=0.75 keep=1.5GB bitrate=800k segment=10min "
-                      "format=rg10 gauss=1,2,0.5 Preset=BEST display=None rotate=270");
+                      "format=rg10 gauss=1,2,0.5 Preset=BEST display=None input=DEMO rotate=270");
     CU_ASSERT(opts->fps.num == 1 && opts->fps.den == 10 && opts->size.width == 640 &&
               opts->size.height == 480);
     CU_ASSERT(opts->scale.factor == 0.75 && opts->keep.bytes == 1.5e9 && opts->keep.seconds == 0);
@@ -30,6 +30,7 @@ static void values_are_read_with_their_units(void)
               opts->fourcc == HUSH_FOURCC('R', 'G', '1', '0'));
     CU_ASSERT(opts->gauss[2] == 0.5 && opts->preset == HUSH_PRESET_BEST && opts->quarter_turns == 3);
     CU_ASSERT_STRING_EQUAL(opts->display, "none");
+    CU_ASSERT_STRING_EQUAL(opts->input, "demo");
     hush_options_destroy(&opts);
     opts = suite_options("fps=30000/1001 scale=320x200 keep=7d format=y16");
     CU_ASSERT(opts->fps.num == 30000 && opts->fps.den == 1001 && opts->keep.seconds == 7 * 86400);
@@ -82,7 +83,7 @@ static void files_are_read_as_people_save_them(void)
 {
     static const char *const forms[] = {
         "nlm = 2\nmono = on\noutput = my #1.mkv#x\n",
-        "\xEF\xBB\xBFnlm=2\r\nmono=yes\r\noutput=\"my #1.mkv#x\"\r\n",
+        "\xEF\xBB\xBFnlm\xC2\xA0=\xC2\xA0 2\r\nmono=yes\r\noutput=\"my #1.mkv#x\"\r\n",
         "\n  # night\rNLM\t=\t2  # strong\r\rMono # infrared\r--output = 'my #1.mkv#x' # quoted",
     };
     for (size_t i = 0; i < HUSH_COUNT(forms); i++) {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#define MIN_SCALE (1.0 / 64)
+#define MIN_SCALE 0.02
 #define MAX_SCALE 64.0
 
 struct unit {
@@ -216,7 +216,7 @@ const char *hush_option_accepts(const struct hush_option *row, char *out, size_t
         [HUSH_TYPE_FLOATS9] = {"nine comma-separated numbers", true},
         [HUSH_TYPE_RATE] = {"a number or fraction", true},
         [HUSH_TYPE_SIZE] = {"WxH, from 1x1 to 8192x8192", false},
-        [HUSH_TYPE_SCALE] = {"a factor from 1/64 to 64, as a decimal, or WxH up to 8192x8192", false},
+        [HUSH_TYPE_SCALE] = {"a factor from 0.02 to 64, or WxH up to 8192x8192", false},
         [HUSH_TYPE_KEEP] = {"a size in kB, MB, GB or TB, or an age in s, min, h, d or w", false},
         [HUSH_TYPE_FOURCC] = {"a V4L2 fourcc such as NV12, YUYV, MJPG or RG10", false},
         [HUSH_TYPE_TEXT] = {"some text", false},

@@ -78,6 +78,8 @@ static const char *fold_keyword(const struct hush_option *row, const char *value
 {
     if (!strcmp(row->fallback, "auto") && !strcasecmp(value, "auto"))
         return "auto";
+    if (row == &hush_option_table[HUSH_OPTION_ID_input] && !strcasecmp(value, "demo"))
+        return "demo";
     return row == &hush_option_table[HUSH_OPTION_ID_display] && !strcasecmp(value, "none") ? "none" : value;
 }
 

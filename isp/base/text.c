@@ -94,12 +94,22 @@ void hush_text_write_json(FILE *out, const char *text)
     fputc('"', out);
 }
 
+/* The length of the space at text. Web pages leave no-break spaces in what is pasted from them. */
+static size_t space_length(const char *text)
+{
+    return isspace((unsigned char)*text) ? 1 : strncmp(text, "\xC2\xA0", 2) ? 0 : 2;
+}
+
 char *hush_text_trim(char *text)
 {
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t length = strlen(text);
-    while (length && isspace((unsigned char)text[length - 1]))
-        text[--length] = '\0';
+    while (space_length(text))
+        text += space_length(text);
+    char *end = text;
+    for (char *at = text; *at;) {
+        size_t space = space_length(at);
+        at += space ? space : 1;
+        end = space ? end : at;
+    }
+    *end = '\0';
     return text;
 }
