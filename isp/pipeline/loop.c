@@ -24,6 +24,7 @@ struct loop {
     struct hush *hush;
     enum phase phase;
     bool lost;   /* the source is to be opened again */
+    bool missed; /* and has given no frame since */
     bool hungry; /* only a frame from the source is lacking */
     int error;   /* the source's, reported once the frames before it are out */
     int64_t start_ns, now_ns, tick_ns, retry_ns, stats_ns;
@@ -96,8 +97,12 @@ static int take_frame(struct loop *loop)
         hush->capture.source->ops->release(hush->capture.source, frame);
         err = -ENODATA;
     }
-    if (!err)
+    if (!err && loop->missed)
+        hush_info(hush->log, "the input is back, at %dx%d", frame->format.width, frame->format.height);
+    if (!err) {
+        loop->missed = false;
         return hush_jobs_send(hush, frame);
+    }
     if (err == -EAGAIN)
         loop->hungry = true;
     else
@@ -121,6 +126,7 @@ static int feed(struct loop *loop)
     if (loop->phase == DRAINED && !hush->n_jobs) {
         loop->phase = loop->lost ? WAITING : ENDED;
         if (loop->lost) {
+            loop->missed = true;
             hush_capture_close(&hush->capture);
             hush_relay_set(&hush->capture.relay, HUSH_RELAY_REPEAT);
             loop->retry_ns = loop->tick_ns = loop->now_ns;
@@ -138,8 +144,7 @@ static int reopen_source(struct loop *loop)
         return hush->chain ? hush_gpu_finish(hush->gpu) : -EIO;
     }
     hush_relay_set(&hush->capture.relay, HUSH_RELAY_PASS);
-    hush_info(hush->log, "the input is back, at %dx%d", hush->stream.format.width,
-              hush->stream.format.height);
+
     loop->phase = STREAMING;
     return 0;
 }
