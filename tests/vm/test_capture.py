@@ -65,8 +65,8 @@ class Capture(vm.Case):
         self.wait_for(lambda: self.stats()[-1]["sinks"][0]["dropped_by_cause"]["damaged"], process)
         vm.sh("v4l2-ctl", "-c", "inject_fatal_streaming_error=1")
         goes_on(1)
-        vm.sh("v4l2-ctl", "-c", "percentage_of_dropped_buffers=100")
-        self.wait_for(lambda: process.messages().count("the input is back") >= 2, process)
+        vm.sh("v4l2-ctl", "-c", "percentage_of_dropped_buffers=100,gain=5")
+        self.wait_for(lambda: "77" in vm.sh("v4l2-ctl", "-C", "gain"), process)  # only reopening sets it again
         self.assertIn("no frame for 2 s", process.messages())
         vm.sh("v4l2-ctl", "-c", "percentage_of_dropped_buffers=0")
         goes_on(2)
