@@ -9,6 +9,6 @@ $(BUILD)/tests/budget/counter.so: tests/budget/counter.cpp
 		-isystem $$($(LLVM_CONFIG) --includedir) -o $@ $< -loclgrind $$($(LLVM_CONFIG) --ldflags --libs core)
 
 .PHONY: budget
-budget: all $(BUILD)/tests/budget/counter.so
+budget: all $(BUILD)/tests/budget/counter.so $(addprefix $(BUILD)/tests/,$(shell grep -o '^test_[a-z_]*' tests/budget/cases))
 	HUSH_BUILD=$(BUILD) scripts/budget count
 	HUSH_BUILD=$(BUILD) scripts/budget check
