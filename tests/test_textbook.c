@@ -27,10 +27,10 @@ static void check_case(const char *settings, int width, int height, enum hush_ch
             ref.h = HUSH_GIVEN(opts, nlm_h_chroma) ? opts->nlm_h_chroma : opts->nlm_h;
             want.chroma = ref.h > 0 ? ref_textbook(in.chroma, ref) : in.chroma;
         }
-        /* Only a GPU splits the search window, so claim to be one in one of the two forms. */
+        /* Only a GPU gets slices and long runs, so claim to be one, except where that is slow to build. */
         rig_start(&rig, &format);
         struct hush_gpu_info device = *rig.env.device;
-        device.cpu = !device.images;
+        device.cpu &= opts->nlm_search >= 15 && (device.images || opts->nlm_patch > 3);
         rig.env.device = &device;
         REQUIRE(rig_add(&rig, &hush_stage_textbook) == 0);
         rig_process(&rig, picture_random(&format));
@@ -55,6 +55,7 @@ static void any_size_and_search_window_match(void)
 
 static void l1_and_other_patches_match(void)
 {
+    check_case("nlm-h=8 nlm-norm=l1 nlm-patch=3 nlm-search=33", 23, 19, HUSH_CHROMA_GREY, 8);
     check_case("nlm-h=8 nlm-norm=l1 nlm-patch=3 nlm-search=7", 23, 35, HUSH_CHROMA_420, 8);
     check_case("nlm-h=8 nlm-norm=l1 nlm-patch=3 nlm-search=7", 23, 35, HUSH_CHROMA_GREY, 16);
     check_case("nlm-h=14 nlm-patch=15 nlm-search=5", 19, 34, HUSH_CHROMA_GREY, 8);

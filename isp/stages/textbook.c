@@ -4,9 +4,10 @@
 
 #include "isp/stages/stage.h"
 
-#define BAND_ROWS 32
+#define BAND_ROWS 16
+#define MAX_SLICES 7
 #define WANTED_ITEMS 100000 /* enough work-items to fill the largest GPU */
-#define OVERREAD 32         /* floats that the last strip may load, and not use, past its margin */
+#define OVERREAD 40         /* floats that the last strip may load, and not use, past its margin */
 
 struct filter {
     struct hush_gpu_kernel *pad, *search, *divide;
@@ -33,6 +34,14 @@ static void set_weights(struct filter *filter, const struct hush_stage_env *env,
     filter->rate = (float)fmin(M_LOG2E * distance / (h * h * filter->channels), 16);
 }
 
+/* Long runs of offsets share more loads, but need a GPU's registers and a window that fills them. */
+static int run_length(const struct hush_stage_env *env)
+{
+    int patch = env->opts->nlm_patch, search = env->opts->nlm_search;
+    bool filled = (search >= 15 && search <= 21) || search >= 31;
+    return !env->device->cpu && patch >= 3 && patch <= 7 && filled ? 21 : 5;
+}
+
 static void filter_init(struct filter *filter, const struct hush_stage_env *env, enum hush_plane_kind kind,
                         int width, int height, double h)
 {
@@ -41,21 +50,22 @@ static void filter_init(struct filter *filter, const struct hush_stage_env *env,
     filter->channels = luma ? 1 : 2;
     filter->margin = opts->nlm_search / 2 + opts->nlm_patch / 2;
     filter->stride = (int)hush_align_up(width + 2 * filter->margin + OVERREAD, 32);
-    filter->padded_rows = height + 2 * filter->margin;
+    filter->padded_rows = height + 2 * filter->margin + 1; /* the last step loads a row ahead */
     filter->strips = hush_div_up(width, 4);
     filter->rows = height;
     int wanted = env->device->cpu ? 1 : WANTED_ITEMS / (filter->strips * hush_div_up(height, BAND_ROWS));
-    int rows_each = hush_div_up(opts->nlm_search, HUSH_MAX(wanted, 1));
+    int rows_each = hush_div_up(opts->nlm_search, HUSH_MIN(HUSH_MAX(wanted, 1), MAX_SLICES));
     filter->slices = hush_div_up(opts->nlm_search, rows_each);
     set_weights(filter, env, h);
 
     char variant[32];
-    snprintf(variant, sizeof variant, "PATCH=%d L1=%d", opts->nlm_patch, opts->nlm_norm == HUSH_NORM_L1);
+    snprintf(variant, sizeof variant, "PATCH=%d L1=%d RUN=%d", opts->nlm_patch,
+             opts->nlm_norm == HUSH_NORM_L1, run_length(env));
     filter->pad = hush_gpu_kernel_create(env->arena, "textbook", variant, "textbook_pad");
     filter->search =
         hush_gpu_kernel_create(env->arena, "textbook", variant, luma ? "textbook_luma" : "textbook_chroma");
     filter->divide = hush_gpu_kernel_create(env->arena, "textbook", variant, "textbook_divide");
-    size_t padded = (size_t)filter->stride * filter->padded_rows * filter->channels;
+    size_t padded = 2 * (size_t)filter->stride * filter->padded_rows * filter->channels;
     size_t partial = (size_t)filter->strips * 4 * height * (filter->channels + 1) * filter->slices;
     filter->padded = hush_gpu_buffer_create(env->arena, padded * sizeof(float), NULL);
     filter->partial = hush_gpu_buffer_create(env->arena, partial * sizeof(float), NULL);
