@@ -39,7 +39,7 @@ INLINE uint4 read_group(PORT_SRC(in), int group, int y, int depth)
         top = (uint4)(first, first >> 8, half_way, half_way >> 8);
         rest = (uint4)(first >> 16, first >> 20, half_way >> 16, half_way >> 20);
     }
-    return top << extra | (rest & ((1U << extra) - 1));
+    return (top & 255) << extra | (rest & ((1U << extra) - 1));
 #endif
 }
 
@@ -51,59 +51,40 @@ INLINE uint8 read_stored(PORT_SRC(in), int tx, int y, int4 shape)
                    read_group(PASS(in), tx + 1, y, shape.z).lo);
 }
 
-/* The largest difference between two halves of a spot, at any of the four sites, over their sum. */
-INLINE float unevenness(float4 a, float4 b, float black)
-{
-    float4 ratio = fabs(a - b) / fmax(a + b - 16.0f * black, 1.0f);
-    return fmax(fmax(ratio.x, ratio.y), fmax(ratio.z, ratio.w));
-}
-
 /* Only a high-aligned word can pass full scale, and one that stays below has no low bits set, even from a
  * receiver that repeats the top bits there. */
-kernel void bayer_survey(PORT_SRC(in), global struct hush_bayer_spot *restrict spots, int4 shape,
-                         float4 sensor)
+kernel void bayer_survey(PORT_SRC(in), global float4 *restrict quarters, int4 shape, float4 sensor)
 {
     int i = get_global_id(0), j = get_global_id(1);
-    if (i >= HUSH_SPOTS_X || j >= HUSH_SPOTS_Y)
+    if (i >= 2 * HUSH_SPOTS_X || j >= 2 * HUSH_SPOTS_Y)
         return;
-    int tx = (2 * i + 1) * shape.x / (8 * HUSH_SPOTS_X);
-    int top = ((2 * j + 1) * shape.y / (2 * HUSH_SPOTS_Y) & ~1) - 4, spare = 1 << (16 - shape.z);
-    float8 sums = 0.0f, upper = 0.0f, clipped_low = 0.0f, clipped_high = 0.0f; /* left half, then right */
-    uint8 seen = 0;
-#pragma unroll 1
-    for (int n = 0; n < 8; n++) {
-        float8 row = mosaic_columns(convert_float8(read_stored(PASS(in), tx, top + n, shape)), tx, shape.x);
-        seen |= convert_uint8(row);
-        clipped_low += row >= CLIPPED_FROM * sensor.y ? 1.0f : (float8)(0.0f);
-        clipped_high += row >= CLIPPED_FROM * sensor.y * spare ? 1.0f : (float8)(0.0f);
-        float4 pairs = row.s0145 + row.s2367;
-        sums += n & 1 ? (float8)(0.0f, 0.0f, pairs.lo, 0.0f, 0.0f, pairs.hi)
-                      : (float8)(pairs.lo, 0.0f, 0.0f, pairs.hi, 0.0f, 0.0f);
-        upper = n == 3 ? sums : upper;
+    int group = max(min((i | 1) * shape.x / (8 * HUSH_SPOTS_X) - 1 + (i & 1), shape.x / 4 - 1), 0);
+    int top = ((j | 1) * shape.y / (2 * HUSH_SPOTS_Y) & ~1) - 4 + 4 * (j & 1), spare = 1 << (16 - shape.z);
+    uint clips_at = CLIPPED_FROM * sensor.y;
+    uint4 seen = 0, counts = 0, sums[2] = {0, 0};
+    EACH(n, 4)
+    {
+        uint4 row = read_group(PASS(in), group, mosaic_row(top + n, shape.y), shape.z);
+        row = shape.x < 4 ? row.xyxy : row;
+        seen |= row, sums[n & 1] += row;
+        counts += as_uint4((row > clips_at & 1) | (row > clips_at * spare & 256));
     }
-    uint4 four = seen.lo | seen.hi;
-    uint bits = four.x | four.y | four.z | four.w;
-    float black = bits >> shape.z ? sensor.x * spare : sensor.x;
-    float4 whole = sums.lo + sums.hi, above = upper.lo + upper.hi;
-    float4 sites = (shape.w & 1 ? whole.yxwz : whole) / 16.0f;
+    uint bits = seen.x | seen.y | seen.z | seen.w, evidence = bits >> shape.z ? 2 : !(bits & (spare - 1));
+    float4 sites = 0.25f * convert_float4((uint4)(sums[0].lo + sums[0].hi, sums[1].lo + sums[1].hi));
+    sites = shape.w & 1 ? sites.yxwz : sites;
     sites = shape.w & 2 ? sites.zwxy : sites;
-    struct hush_bayer_spot spot = {
-        {sites.x, 0.5f * (sites.y + sites.z), sites.w},
-        fmax(unevenness(sums.lo, sums.hi, black), unevenness(above, whole - above, black)),
-        {dot(clipped_low.lo + clipped_low.hi, (float4)(1.0f / 64)),
-         dot(clipped_high.lo + clipped_high.hi, (float4)(1.0f / 64))},
-        bits >> shape.z ? 1 : -((bits & (spare - 1)) != 0)};
-    spots[j * HUSH_SPOTS_X + i] = spot;
+    quarters[(2 * (j & 1) + (i & 1)) * HUSH_SPOTS + j / 2 * HUSH_SPOTS_X + i / 2] =
+        (float4)(sites.x, 0.5f * (sites.y + sites.z), sites.w,
+                 counts.x + counts.y + counts.z + counts.w + (evidence << 16));
 }
 
 /* How far the pixels that touch a row's four stand above (sign 1) or below (-1) others of their own colours.
  */
-INLINE float4 support(const float8 *rows, float sign)
+INLINE float4 support(const float8 *rows, float4 sign)
 {
-    float8 up = sign * rows[1], own = sign * rows[2], down = sign * rows[3];
-    float8 far = fmax(sign * rows[0], sign * rows[4]), near = fmax(up, down);
-    return fmax(fmax(beside(own, -1), beside(own, 1)) - fmax(beside(far, -1), beside(far, 1)),
-                beside(near, 0) - fmax(beside(near, -2), beside(near, 2)));
+#define HIGHER(dx, dy) fmax(sign *beside(rows[2 - (dy)], -(dx)), sign *beside(rows[2 + (dy)], dx))
+    return fmax(HIGHER(1, 0) - fmax(HIGHER(1, 2), HIGHER(-1, 2)),
+                HIGHER(0, 1) - fmax(HIGHER(2, 1), HIGHER(-2, 1)));
 }
 
 /* The mean of the two opposite neighbours, reach away, that agree best. */
@@ -120,7 +101,7 @@ INLINE float4 replacement(const float8 *rows, int reach)
     return best;
 }
 
-/* The middle one of five rows. sensor: black, full scale, the repair's strength. */
+/* The middle one of five rows. sensor: black, full scale, the repair's strength, rows in a strip. */
 INLINE float4 repair(const float8 *rows, float4 sensor, int reach)
 {
     float4 own = beside(rows[2], 0);
@@ -138,29 +119,28 @@ INLINE float4 repair(const float8 *rows, float4 sensor, int reach)
                                            MIN_EXCESS * (sensor.y - sensor.x);
     if (!any(suspect))
         return own;
-    float4 near = own > high ? support(rows, 1.0f) : support(rows, -1.0f);
-    return suspect && near < SUPPORT_SHARE * excess ? clamp(replacement(rows, reach), low, high) : own;
+    suspect &= support(rows, own > high ? (float4)(1.0f) : -1.0f) < SUPPORT_SHARE * excess;
+    return any(suspect) ? select(own, clamp(replacement(rows, reach), low, high), suspect) : own;
 }
 
-/* Each work-item does four pixels of two rows. levels: the scale from counts, and for a mono sensor white. */
+/* Each work-item walks down a strip four pixels wide. levels: the scale from counts, and a mono sensor's
+ * white. */
 INLINE void unpack(PORT_SRC(in), DST(out), int shift, int4 shape, float4 sensor, float2 levels, float4 curve,
                    bool mono)
 {
-    int tx = get_global_id(0), y = 2 * get_global_id(1);
-    if (outside(out, tx, y))
+    int tx = get_global_id(0), strip_rows = sensor.w, top = strip_rows * get_global_id(1);
+    if (outside(out, tx, top))
         return;
-    float8 rows[6];
-    EACH(i, 6)
-    {
-        uint8 samples = read_stored(PASS(in), tx, y + i - 2, shape) >> shift & ((1U << shape.z) - 1);
-        rows[i] = mosaic_columns(convert_float8(samples), tx, shape.x);
-    }
-    EACH(i, 2)
-    {
-        float4 v = repair(rows + i, sensor, mono ? 1 : 2);
-        v = mono ? encode((v - sensor.x) * levels.x, curve) * levels.y : v * levels.x;
-        if (!outside(out, tx, y + i))
-            write_luma(out, tx, y + i, v);
+    float8 rows[5] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
+#pragma unroll 1
+    for (int y = top - 4; y < min(top + strip_rows, shape.y); y++) {
+        uint8 samples = read_stored(PASS(in), tx, y + 2, shape) >> shift & ((1U << shape.z) - 1);
+        EACH(i, 4) rows[i] = rows[i + 1];
+        rows[4] = mosaic_columns(convert_float8(samples), tx, shape.x);
+        if (y < top)
+            continue;
+        float4 v = repair(rows, sensor, mono ? 1 : 2);
+        write_luma(out, tx, y, mono ? encode((v - sensor.x) * levels.x, curve) * levels.y : v * levels.x);
     }
 }
 

@@ -8,26 +8,23 @@
 #define HUSH_STORAGE_MIPI 2
 #define HUSH_STORAGE_COMPACT 3
 
-/* Each frame is surveyed at a grid of spots, of 8x8 pixels each. */
+/* Each frame is surveyed at a grid of spots, each of four quarters of 4x4 pixels. A quarter is four floats:
+ * its mean red, green and blue as stored, and whole numbers in the bytes of the last. Those count its samples
+ * at full scale if words are low-aligned, the same if they are high-aligned, and the evidence of alignment: 2
+ * for high, 0 for low and 1 for none. */
 #define HUSH_SPOTS_X 48
 #define HUSH_SPOTS_Y 32
 #define HUSH_SPOTS (HUSH_SPOTS_X * HUSH_SPOTS_Y)
-#define HUSH_BALANCE_GROUP 64
-
-struct hush_bayer_spot {
-    float colour[3];  /* the mean red, green and blue, as stored */
-    float unevenness; /* 0 if it is flat, and towards 1 across an edge */
-    float clipped[2]; /* the share at full scale, if words are low-aligned and if they are high-aligned */
-    int evidence;     /* of alignment: 1 for high, -1 for low, or 0 */
-};
+#define HUSH_BALANCE_GROUP 256 /* at most */
 
 /* It stays on the device from frame to frame, and starts as zeros. */
 struct hush_bayer_state {
-    int leaning;        /* the last evidence of alignment */
-    int shift;          /* from a stored word down to its sample */
-    int estimates;      /* of white balance so far */
-    float log_gains[2]; /* the smoothed estimate for red and blue, in stops */
-    float gains[3];     /* for red, green and blue in this frame */
+    int leaning;             /* the last evidence of alignment */
+    int shift;               /* from a stored word down to its sample */
+    int estimates;           /* of white balance so far */
+    float aims[2], stops[2]; /* the latest estimate for red and blue, and the smoothed one, in stops */
+    float pace;              /* from the one towards the other, in a frame */
+    float gains[3];          /* for red, green and blue in this frame */
 };
 
 #endif

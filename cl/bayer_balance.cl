@@ -21,10 +21,9 @@
 #define FIRST_REACH 0.22f /* of the mean shift, in stops */
 #define BRIGHT 0.5f       /* up to here, a brighter spot is likelier to be grey and weighs more */
 #define SHIFTS 4
-#define SMOOTHING 0.08f /* the share of each frame in the estimate */
-#define MY_SPOTS                                                                                             \
-    _Pragma("unroll 4") for (int k = 0, i = get_local_id(0); k < HUSH_SPOTS / HUSH_BALANCE_GROUP;            \
-                             k++, i += HUSH_BALANCE_GROUP)
+#define SMOOTHING 0.08f /* how far the gains move towards the estimate in a frame */
+#define LEADERS 16      /* partial sums on the way to a group's sum */
+#define MY_SPOTS _Pragma("unroll 3") for (int i = get_local_id(0); i < HUSH_SPOTS; i += get_local_size(0))
 
 struct votes {
     float2 tints[HUSH_SPOTS];
@@ -34,13 +33,50 @@ struct votes {
 
 INLINE float4 group_sum(local float4 *parts, float4 mine)
 {
-    parts[get_local_id(0)] = mine;
+    parts[LEADERS + get_local_id(0)] = mine;
     barrier(CLK_LOCAL_MEM_FENCE);
     float4 sum = 0.0f;
-#pragma unroll 8
-    for (int i = 0; i < HUSH_BALANCE_GROUP; i++)
-        sum += parts[i];
+    if (get_local_id(0) < LEADERS) {
+#pragma unroll 4
+        for (int i = get_local_id(0); i < get_local_size(0); i += LEADERS)
+            sum += parts[LEADERS + i];
+        parts[get_local_id(0)] = sum;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
+    sum = 0.0f;
+    for (int i = 0; i < min(LEADERS, (int)get_local_size(0)); i++)
+        sum += parts[i];
+    return sum;
+}
+
+/* The largest difference of any colour between two halves of a spot, over their sum. */
+INLINE float unevenness(float3 a, float3 b)
+{
+    float3 ratio = native_divide(fabs(a - b), fmax(a + b, DARKEST));
+    return fmax(fmax(ratio.x, ratio.y), ratio.z);
+}
+
+/* Returns the sums of this work-item's spots' brightness and shares clipped. Light is stored * to_light.x +
+ * to_light.y. */
+INLINE float4 read_spots(local struct votes *votes, global const float4 *quarters, int high, float2 to_light)
+{
+    float4 sum = 0.0f;
+    MY_SPOTS
+    {
+        float4 a = quarters[i], b = quarters[HUSH_SPOTS + i], c = quarters[2 * HUSH_SPOTS + i],
+               d = quarters[3 * HUSH_SPOTS + i];
+        float clipped = ((int)(a.w + b.w + c.w + d.w) >> 8 * high & 255) / 64.0f;
+        float3 whole = (a + b + c + d).xyz * to_light.x + 4.0f * to_light.y, colour = 0.25f * whole;
+        float3 upper = (a + b).xyz * to_light.x + 2.0f * to_light.y,
+               left = (a + c).xyz * to_light.x + 2.0f * to_light.y;
+        float mixed =
+            fmax(unevenness(upper, whole - upper), unevenness(left, whole - left)) * (1.0f / UNEVEN);
+        float3 stops = native_log2(fmax(colour, DARKEST));
+        votes->tints[i] = stops.yy - stops.xz, votes->green_stops[i] = stops.y;
+        votes->weights[i] =
+            clipped > 0.0f || any(colour < DARKEST) ? 0.0f : native_recip(1.0f + mixed * mixed);
+        sum.xy += (float2)(0.25f * (colour.x + colour.z) + 0.5f * colour.y, clipped);
+    }
     return sum;
 }
 
@@ -74,7 +110,7 @@ INLINE void count_votes(local struct votes *votes)
         int right = i % HUSH_SPOTS_X + 1 < HUSH_SPOTS_X ? i + 1 : i;
         int below = i + HUSH_SPOTS_X < HUSH_SPOTS ? i + HUSH_SPOTS_X : i;
         float edge = fmax(contrast(votes, i, right), contrast(votes, i, below));
-        votes->weights[i] *= FLAT_WEIGHT + clamp((edge - FLAT_STOPS) / EDGE_STOPS, 0.0f, 1.0f);
+        votes->weights[i] *= FLAT_WEIGHT + clamp((edge - FLAT_STOPS) * (1.0f / EDGE_STOPS), 0.0f, 1.0f);
     }
     MY_SPOTS atomic_add(&votes->counts[bin_of(votes->tints[i])], (int)(COUNT_UNIT * votes->weights[i]));
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -112,55 +148,47 @@ INLINE float4 estimate(local struct votes *votes, local float4 *parts)
     return (float4)(centre, total.w, 0.0f);
 }
 
-/* Returns the gains of red and blue. A frame that one strong colour fills barely moves them. */
+/* Takes in an estimate, if light has one, and returns the gains of red and blue. A frame that one strong
+ * colour fills barely moves them. */
 INLINE float2 follow(global struct hush_bayer_state *state, float4 light)
 {
-    float2 stops = (float2)(state->log_gains[0], state->log_gains[1]);
     if (light.z > 0.0f) {
+        float2 aim = clamp(light.xy, -1.0f, 2.5f);
         int n = state->estimates;
-        float share = n ? fmax(SMOOTHING, 1.0f / (n + 1)) * plausibility(light.xy) : 1.0f;
-        stops += share * (clamp(light.xy, -1.0f, 2.5f) - stops);
-        state->log_gains[0] = stops.x, state->log_gains[1] = stops.y;
+        state->aims[0] = aim.x, state->aims[1] = aim.y;
+        state->pace = n ? fmax(SMOOTHING, 1.0f / (n + 1)) * plausibility(light.xy) : 1.0f;
         state->estimates = min(n + 1, 1000);
     }
-    return native_exp2(stops);
+    for (int i = 0; i < 2; i++)
+        state->stops[i] += state->pace * (state->aims[i] - state->stops[i]);
+    return native_exp2((float2)(state->stops[0], state->stops[1]));
 }
 
 /* alignment: the shift of high-aligned words, whether to detect it, and whether to assume it otherwise.
- * sensor: black, full scale. manual: the gains of red and blue, or negative. */
-kernel __attribute__((reqd_work_group_size(HUSH_BALANCE_GROUP, 1, 1))) void
-bayer_balance(global const struct hush_bayer_spot *restrict spots,
-              global struct hush_bayer_state *restrict state, global struct hush_measures *restrict measures,
-              int4 alignment, float4 sensor, float4 manual)
+ * sensor: black, full scale. manual: the gains of red and blue, or negative; whether to estimate them. */
+kernel void bayer_balance(global const float4 *restrict quarters,
+                          global struct hush_bayer_state *restrict state,
+                          global struct hush_measures *restrict measures, int4 alignment, float4 sensor,
+                          float4 manual)
 {
     local struct votes votes;
-    local float4 parts[HUSH_BALANCE_GROUP];
-    for (int i = get_local_id(0); i < BINS * BINS; i += HUSH_BALANCE_GROUP)
+    local float4 parts[LEADERS + HUSH_BALANCE_GROUP];
+    for (int i = get_local_id(0); i < BINS * BINS; i += get_local_size(0))
         votes.counts[i] = 0;
 
-    int leaning = state->leaning;
-    float4 sum = 0.0f;
-    MY_SPOTS sum.x += spots[i].evidence;
-    float evidence = alignment.y * group_sum(parts, sum).x;
+    int leaning = state->leaning, mine = 0;
+    MY_SPOTS mine += ((int)(quarters[i].w + quarters[3 * HUSH_SPOTS + i].w) >> 16) - 2;
+    float evidence = alignment.y * group_sum(parts, (float4)(mine)).x;
     leaning = evidence > 0.0f ? 1 : evidence < 0.0f ? -1 : leaning;
     int high = leaning ? leaning > 0 : alignment.z;
-    float count = 1.0f / (1 << high * alignment.x), scale = 1.0f / (sensor.y - sensor.x);
+    float2 to_light = (float2)(1.0f / (1 << high * alignment.x), -sensor.x) / (sensor.y - sensor.x);
 
-    sum = 0.0f;
-    MY_SPOTS
-    {
-        global const struct hush_bayer_spot *spot = spots + i;
-        float3 colour =
-            ((float3)(spot->colour[0], spot->colour[1], spot->colour[2]) * count - sensor.x) * scale;
-        float3 stops = native_log2(fmax(colour, DARKEST));
-        float clipped = spot->clipped[high], mixed = spot->unevenness / UNEVEN;
-        sum.xy += (float2)(0.25f * (colour.x + colour.z) + 0.5f * colour.y, clipped);
-        votes.tints[i] = stops.yy - stops.xz, votes.green_stops[i] = stops.y;
-        votes.weights[i] = clipped > 0.0f || any(colour < DARKEST) ? 0.0f : 1.0f / (1.0f + mixed * mixed);
+    float4 sum = group_sum(parts, read_spots(&votes, quarters, high, to_light)) / HUSH_SPOTS;
+    float4 light = 0.0f;
+    if (manual.z > 0.0f) {
+        count_votes(&votes);
+        light = estimate(&votes, parts);
     }
-    sum = group_sum(parts, sum) / HUSH_SPOTS;
-    count_votes(&votes);
-    float4 light = estimate(&votes, parts);
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0))
         return;

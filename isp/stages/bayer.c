@@ -6,6 +6,9 @@
 #include "isp/stages/levels.h"
 #include "isp/stages/stage.h"
 
+#define STRIP_ROWS 16
+#define EAGER_FRAMES 16   /* white balance is estimated in each of the first frames */
+#define ESTIMATE_PERIOD 8 /* and then once in this many */
 #define MID_GREY 0.18
 #define POWER_TOE (1.0 / 65536) /* a plain power has no finite slope at black without one */
 
@@ -17,11 +20,13 @@ struct bayer {
     const struct hush_options *opts;
     struct hush_format source;
     struct hush_gpu_kernel *survey, *balance, *unpack, *develop;
-    struct hush_gpu_buffer *spots, *state, *measures;
+    struct hush_gpu_buffer *quarters, *state, *measures;
     struct hush_gpu_plane *mosaic; /* NULL for a mono sensor */
     struct hush_picture out;
     float to_yuv[3][4]; /* from coded RGB to levels, with offsets */
-    bool detect, high;  /* whether to detect the words' alignment, and what to take it for until then */
+    int group;          /* work-items for the balance kernel */
+    uint64_t n_frames;
+    bool detect, high; /* whether to detect the words' alignment, and what to take it for until then */
 };
 
 static int storage_of(const struct hush_format *format)
@@ -119,13 +124,12 @@ static int bayer_open(void *state, struct hush_stage_env *env)
     bayer->out = hush_picture_create(env->arena, &env->format);
     if (source->bayer != HUSH_BAYER_NONE)
         bayer->mosaic = hush_gpu_plane_create(env->arena, HUSH_PLANE_LUMA, source->width, source->height);
-    bayer->spots = hush_gpu_buffer_create(env->arena, HUSH_SPOTS * sizeof(struct hush_bayer_spot), NULL);
+    bayer->quarters = hush_gpu_buffer_create(env->arena, sizeof(float[4][HUSH_SPOTS][4]), NULL);
     bayer->state = hush_gpu_buffer_create(env->arena, sizeof(struct hush_bayer_state), NULL);
     create_kernels(bayer, env);
-    if (bayer->balance && !hush_gpu_kernel_set_group(bayer->balance, HUSH_BALANCE_GROUP, 1))
-        return hush_fail(env->log, -ENOTSUP,
-                         "raw frames: %s cannot run work-groups of %d items (choose another --device)",
-                         env->device->name, HUSH_BALANCE_GROUP);
+    bayer->group = HUSH_BALANCE_GROUP;
+    while (bayer->group > 1 && !hush_gpu_kernel_set_group(bayer->balance, bayer->group, 1))
+        bayer->group /= 2;
     return 0;
 }
 
@@ -162,23 +166,25 @@ static float history_gain(struct curve curve, double step)
 
 static bool bayer_run(void *state, struct hush_job *job)
 {
-    const struct bayer *bayer = state;
+    struct bayer *bayer = state;
     const struct hush_options *opts = bayer->opts;
     const struct hush_format *source = &bayer->source;
     double black = fmin(black_counts(opts, source), full_scale(source) - 1);
     struct curve tone = curve_of(bayer);
     const struct hush_gpu_arg shape =
         HUSH_INT4(source->width, source->height, source->depth, red_site(bayer));
-    const struct hush_gpu_arg sensor = HUSH_FLOAT4(black, full_scale(source), opts->defects);
+    const struct hush_gpu_arg sensor = HUSH_FLOAT4(black, full_scale(source), opts->defects, STRIP_ROWS);
     const struct hush_gpu_arg curve = HUSH_FLOAT4(tone.power, tone.toe_end, tone.toe_slope, tone.offset);
     const double *gains = bayer->mosaic ? opts->white_balance : (const double[]){1, 1};
+    bool due = bayer->n_frames < EAGER_FRAMES || bayer->n_frames % ESTIMATE_PERIOD == 0;
+    bayer->n_frames++;
 
-    HUSH_LAUNCH(bayer->survey, HUSH_SPOTS_X, HUSH_SPOTS_Y, HUSH_PORT(job->port, 0), HUSH_BUFFER(bayer->spots),
-                shape, sensor);
-    HUSH_LAUNCH(bayer->balance, HUSH_BALANCE_GROUP, 1, HUSH_BUFFER(bayer->spots), HUSH_BUFFER(bayer->state),
+    HUSH_LAUNCH(bayer->survey, 2 * HUSH_SPOTS_X, 2 * HUSH_SPOTS_Y, HUSH_PORT(job->port, 0),
+                HUSH_BUFFER(bayer->quarters), shape, sensor);
+    HUSH_LAUNCH(bayer->balance, bayer->group, 1, HUSH_BUFFER(bayer->quarters), HUSH_BUFFER(bayer->state),
                 HUSH_BUFFER(bayer->measures), HUSH_INT4(16 - source->depth, bayer->detect, bayer->high),
-                sensor, HUSH_FLOAT4(gains[0], gains[1]));
-    int items_x = hush_div_up(source->width, 4), items_y = hush_div_up(source->height, 2);
+                sensor, HUSH_FLOAT4(gains[0], gains[1], gains[0] == HUSH_AUTO && due));
+    int items_x = hush_div_up(source->width, 4), items_y = hush_div_up(source->height, STRIP_ROWS);
     if (bayer->mosaic) {
         HUSH_LAUNCH(bayer->unpack, items_x, items_y, HUSH_PORT(job->port, 0), HUSH_PLANE(bayer->mosaic),
                     HUSH_BUFFER(bayer->state), shape, sensor);
@@ -195,7 +201,8 @@ static bool bayer_run(void *state, struct hush_job *job)
 
 static void bayer_reset(void *state)
 {
-    const struct bayer *bayer = state;
+    struct bayer *bayer = state;
+    bayer->n_frames = 0;
     hush_gpu_buffer_clear(bayer->state);
 }
 
