@@ -3,7 +3,6 @@
 #include "isp/dark_frame.h"
 
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,10 +11,11 @@
 #include "isp/stages/stage.h"
 
 #define MAX_FRAMES 64
+#define PATIENCE_MS 60000
 #define NOISE_QUANTILE 0.9
 #define THRESHOLD_QUANTILES 3.5 /* 5.8 sigma of Gaussian noise */
 #define MIN_THRESHOLD_COUNTS 2.5
-#define MAX_DEFECTIVE_SHARE 0.1
+#define POOR_THRESHOLD 32 /* levels */
 
 extern const struct hush_stage hush_stage_unpack, hush_stage_bayer;
 
@@ -32,6 +32,8 @@ struct loader {
     struct hush_gpu_kernel *average;
     struct hush_picture means[2]; /* that of n frames is means[n % 2] */
     int n_frames;
+    double threshold;
+    int32_t n_defective;
 };
 
 /* A headerless clip is laid out as the stream is, and black has no white balance to find. */
@@ -137,19 +139,16 @@ static int read_clip(struct loader *loader)
     int err = 0;
     while (!err && loader->n_frames < MAX_FRAMES) {
         struct hush_frame *frame;
-        err = source->ops->next(source, &frame);
-        if (err == -EAGAIN) {
-            poll(&(struct pollfd){source->fd, POLLIN, 0}, 1, -1);
-            err = 0;
-        } else if (!err) {
+        if (!(err = hush_source_wait(source, &frame, PATIENCE_MS))) {
             err = add_frame(loader, frame);
             source->ops->release(source, frame);
         }
     }
-    if (err == -ENODATA && !loader->n_frames)
-        return hush_fail(&loader->opts->log, -EINVAL, "--dark-frame: %s holds no frame (record it again)",
+    bool ended = err == -ENODATA || err == -ETIMEDOUT;
+    if (ended && !loader->n_frames)
+        return hush_fail(&loader->opts->log, -EINVAL, "--dark-frame: %s gave no frame (record it again)",
                          loader->opts->dark_frame);
-    return err == -ENODATA ? 0 : err;
+    return ended ? 0 : err;
 }
 
 /* Well clear of the noise that averaging has left, and of the clip's rounding. */
@@ -168,9 +167,9 @@ static int mark_defects(struct loader *loader, struct hush_gpu_plane *map)
     const struct hush_format *format = &loader->format;
     struct hush_picture mean = loader->means[loader->n_frames % 2];
     struct hush_gpu_plane *deviations = loader->means[!(loader->n_frames % 2)].luma;
-    int32_t bins[HUSH_DARK_BINS] = {0}, defective = 0;
+    int32_t bins[HUSH_DARK_BINS] = {0};
     struct hush_gpu_buffer *histogram = hush_gpu_buffer_create(loader->arena, sizeof bins, NULL);
-    struct hush_gpu_buffer *count = hush_gpu_buffer_create(loader->arena, sizeof defective, NULL);
+    struct hush_gpu_buffer *count = hush_gpu_buffer_create(loader->arena, sizeof loader->n_defective, NULL);
     struct hush_gpu_kernel *deviate = hush_gpu_kernel_create(loader->arena, "dark", "", "dark_deviate");
     struct hush_gpu_kernel *mark = hush_gpu_kernel_create(loader->arena, "dark", "", "dark_mark");
     int err = hush_gpu_arena_error(loader->arena), texels = hush_div_up(format->width, 4);
@@ -184,25 +183,23 @@ static int mark_defects(struct loader *loader, struct hush_gpu_plane *map)
     hush_gpu_buffer_read(histogram, bins);
     if ((err = hush_gpu_finish(loader->gpu)) < 0)
         return err;
+    loader->threshold = threshold_of(format, bins);
     HUSH_LAUNCH(mark, texels, format->height, HUSH_PLANE(deviations), HUSH_PLANE(map), HUSH_BUFFER(count),
-                HUSH_FLOAT(threshold_of(format, bins)));
-    hush_gpu_buffer_read(count, &defective);
-    err = hush_gpu_finish(loader->gpu);
-    return err < 0 ? err : defective;
+                HUSH_FLOAT(loader->threshold));
+    hush_gpu_buffer_read(count, &loader->n_defective);
+    return hush_gpu_finish(loader->gpu);
 }
 
-static int report(const struct loader *loader, const struct hush_log *log, int defective)
+static void report(const struct loader *loader, const struct hush_log *log)
 {
     const char *name = loader->opts->dark_frame;
-    double share = (double)defective / loader->format.width / loader->format.height;
-    if (share > MAX_DEFECTIVE_SHARE)
-        return hush_fail(
-            log, -EINVAL,
-            "--dark-frame: %.0f%% of %s stands out, too much for defects (record it with the lens covered)",
-            100 * share, name);
-    hush_info(log, "dark frame: %d defective pixels in %d frame%s of %s", defective, loader->n_frames,
-              loader->n_frames == 1 ? "" : "s", name);
-    return 0;
+    hush_info(log, "dark frame: %d defective pixels in %d frame%s of %s", loader->n_defective,
+              loader->n_frames, loader->n_frames == 1 ? "" : "s", name);
+    if (loader->threshold > POOR_THRESHOLD)
+        hush_warn(log,
+                  "--dark-frame: %s is so uneven that defects under %.0f levels are missed (record more "
+                  "frames, with the lens covered)",
+                  name, loader->threshold);
 }
 
 int hush_dark_frame_load(const struct hush_gpu_plane **map, struct hush_gpu_arena *arena,
@@ -220,9 +217,10 @@ int hush_dark_frame_load(const struct hush_gpu_plane **map, struct hush_gpu_aren
         err = read_clip(&loader);
     if (!err) {
         plane = hush_gpu_plane_create(arena, HUSH_PLANE_LUMA, stream->width, stream->height);
-        int defective = plane ? mark_defects(&loader, plane) : hush_gpu_arena_error(arena);
-        err = defective < 0 ? defective : report(&loader, &opts->log, defective);
+        err = plane ? mark_defects(&loader, plane) : hush_gpu_arena_error(arena);
     }
+    if (!err)
+        report(&loader, &opts->log);
     *map = err ? NULL : plane;
     hush_source_close(&loader.source);
     hush_gpu_arena_destroy(&loader.arena);
