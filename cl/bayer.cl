@@ -67,7 +67,7 @@ kernel void bayer_survey(PORT_SRC(in), global float4 *restrict quarters, int4 sh
         uint4 row = read_group(PASS(in), group, mosaic_row(top + n, shape.y), shape.z);
         row = shape.x < 4 ? row.xyxy : row;
         seen |= row, sums[n & 1] += row;
-        counts += as_uint4((row > clips_at & 1) | (row > clips_at * spare & 256));
+        counts += as_uint4(((row > clips_at) & 1) | ((row > clips_at * spare) & 256));
     }
     uint bits = seen.x | seen.y | seen.z | seen.w, evidence = bits >> shape.z ? 2 : !(bits & (spare - 1));
     float4 sites = 0.25f * convert_float4((uint4)(sums[0].lo + sums[0].hi, sums[1].lo + sums[1].hi));
