@@ -19,6 +19,7 @@ static void use_driver(const char *words)
     REQUIRE(readlink("/proc/self/exe", self, sizeof(self) - 1) > 0);
     snprintf(text, sizeof(text), "%s/fakes/libicd.so", dirname(self));
     setenv("OCL_ICD_VENDORS", text, 1);
+    setenv("OCL_ICD_PLATFORM_SORT", "none", 1); /* or the loader would put the GPU first */
     setenv("CACHE_DIRECTORY", suite_path("cache"), 1);
     unlink(suite_path("calls"));
     snprintf(text, sizeof(text), "cpu-first log=%s %s", suite_path("calls"), words);

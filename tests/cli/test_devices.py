@@ -17,7 +17,7 @@ needs_cuda = unittest.skipUnless(".entry" in (BUILD / "generated/kernel_ptx.c").
 class Devices(support.Case):
     def driver(self, words):
         return {"OCL_ICD_VENDORS": str(BUILD / "tests/fakes/libicd.so"), "HUSH_FAKE_CL": words,
-                "CACHE_DIRECTORY": str(self.folder / "cache")}
+                "CACHE_DIRECTORY": str(self.folder / "cache"), "OCL_ICD_PLATFORM_SORT": "none"}
 
     def pixels(self, *args, env=None):
         self.hushcam(*CLIP, *args, env=env)
@@ -57,7 +57,7 @@ class Devices(support.Case):
 
     def test_a_refused_import_is_announced_or_under_require_fails(self):
         env = self.driver("g610 refuse-import")
-        self.assertRegex(self.hushcam(*CLIP, *PLAIN, env=env).stderr, "pass by .*cop")
+        self.assertRegex(self.hushcam(*CLIP, *PLAIN, "--log-level", "debug", env=env).stderr, "pass by .*cop")
         self.refused(*CLIP, *PLAIN, "--zero-copy", "require", env=env, saying="would be copied")
         self.hushcam(*CLIP, *PLAIN, "--zero-copy", "require", env=self.driver("g610"))
 
