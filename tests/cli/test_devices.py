@@ -57,7 +57,8 @@ class Devices(support.Case):
 
     def test_a_refused_import_is_announced_or_under_require_fails(self):
         env = self.driver("g610 refuse-import")
-        self.assertRegex(self.hushcam(*CLIP, *PLAIN, "--log-level", "debug", env=env).stderr, "pass by .*cop")
+        self.assertRegex(self.hushcam(*CLIP, *PLAIN, "--live", "on", "--display", "none", env=env).stderr,
+                         "pass by .*cop")
         self.refused(*CLIP, *PLAIN, "--zero-copy", "require", env=env, saying="would be copied")
         self.hushcam(*CLIP, *PLAIN, "--zero-copy", "require", env=self.driver("g610"))
 
