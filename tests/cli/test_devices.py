@@ -6,6 +6,7 @@ import unittest
 
 import numpy as np
 
+import preview
 import support
 from support import BUILD, PLAIN, read_y4m
 
@@ -55,12 +56,14 @@ class Devices(support.Case):
         np.testing.assert_array_equal(self.pixels("--frames", 9, env=self.driver("t860 kernel-items=64")),
                                       self.pixels("--frames", 9, env=self.driver("t860")))
 
+    @support.needs("LIBDRM")
     def test_a_refused_import_is_announced_or_under_require_fails(self):
-        env = self.driver("g610 refuse-import")
-        self.assertRegex(self.hushcam(*CLIP, *PLAIN, "--live", "on", "--display", "none", env=env).stderr,
-                         "pass by .*cop")
-        self.refused(*CLIP, *PLAIN, "--zero-copy", "require", env=env, saying="would be copied")
-        self.hushcam(*CLIP, *PLAIN, "--zero-copy", "require", env=self.driver("g610"))
+        shown = (*CLIP, *PLAIN, "--display", "auto")
+        monitor = preview.fake_display("monitor=640x480")
+        env = {**self.driver("g610 refuse-import"), **monitor}
+        self.assertRegex(self.hushcam(*shown, env=env).stderr, "display: frames pass by .*cop.*refused")
+        self.refused(*shown, "--zero-copy", "require", env=env, saying="would be copied")
+        self.hushcam(*shown, "--zero-copy", "require", env={**self.driver("g610"), **monitor})
 
     @needs_cuda
     def test_cuda_is_chosen_over_a_cpu_and_copies_no_frame_on_an_integrated_gpu(self):
