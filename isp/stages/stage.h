@@ -32,7 +32,8 @@ struct hush_job {
     /* Set by the raw front end after such a change: multiplying the history's luma (less black) and chroma
      * (less neutral) by this matches it to the picture. Otherwise 1. */
     float history_gain;
-    /* Sharpening that picture's luma still awaits, or NULL: pack does it while it stores, which saves a pass. */
+    /* Sharpening that picture's luma still awaits, or NULL: pack does it while it stores, which saves a pass.
+     */
     struct hush_sharpen *sharpen;
     int compare_columns; /* on the left, which show the original and must not be sharpened */
     bool dither;         /* when rounding to an output's depth */
@@ -68,9 +69,8 @@ struct hush_stage_env {
 struct hush_stage {
     const char *name;
     size_t state_size; /* the chain gives zeroed state */
-    /* Allocates everything, but for a picture that only a switch needs, which may wait until that is first on.
-     * Returns 0, HUSH_STAGE_UNUSED if these options never need the stage, or a logged
-     * error
+    /* Allocates everything, but for a picture that only a switch needs, which may wait until that is first
+     * on. Returns 0, HUSH_STAGE_UNUSED if these options never need the stage, or a logged error
      * (-EDOM if the options are to blame). The chain checks the arena. */
     int (*open)(void *state, struct hush_stage_env *env);
     /* Enqueues one picture. False means that the stage keeps the job and has nothing to give yet; when it

@@ -21,7 +21,8 @@ class Minimal(Case):
 
     def test_asking_for_what_was_left_out_says_so(self):
         ffmpeg("-f", "lavfi", "-i", "testsrc=size=32x32:duration=0.1", self.folder / "in.mkv")
-        for args, library in [([], "libv4l2"), (["-i", "in.mkv", "-o", "a.y4m"], "libav"), ([*DEMO, "-o", "a.mkv"], "libav"),
+        for args, library in [([], "libv4l2"), (["-i", "in.mkv", "-o", "a.y4m"], "libav"),
+                              ([*DEMO, "-o", "a.mkv"], "libav"),
                               ([*DEMO, "-o", "a.png"], "libav"), ([*DEMO, "-o", "/dev/video7"], "libv4l2"),
                               ([*DEMO, "--display", "HDMI-A-1"], "libdrm")]:
             with self.subTest(args):

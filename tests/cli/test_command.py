@@ -86,14 +86,16 @@ class Running(Case):
     def test_fields_are_filtered_apart(self):
         rng = np.random.default_rng(2)
         clean = np.tile([[100], [112]], (32, 64))
-        write_y4m(self.folder / "in.y4m", [[clean + rng.normal(0, 8, clean.shape)] for _ in range(8)], "mono", "F25:1 It")
+        write_y4m(self.folder / "in.y4m", [[clean + rng.normal(0, 8, clean.shape)] for _ in range(8)], "mono",
+                  "F25:1 It")
         self.hushcam("-i", "in.y4m", "-o", "out.y4m")
         words, frames = read_y4m(self.folder / "out.y4m")
         self.assertIn("It", words)
         self.assertGreater(psnr(frames[-1][0], clean), 40)
 
     def test_limits_stop_the_run(self):
-        for limit, count in [(["--frames", "7"], 7), (["--duration", "0.5"], 15), (["--duration", "9", "--frames", "1"], 1), ([], 150)]:
+        for limit, count in [(["--frames", "7"], 7), (["--duration", "0.5"], 15),
+                             (["--duration", "9", "--frames", "1"], 1), ([], 150)]:
             done = self.hushcam(*SMALL, *PLAIN, *limit, "-o", "out.y4m", "-y")
             self.assertEqual(len(read_y4m(self.folder / "out.y4m")[1]), count)
             self.assertRegex(done.stderr, rf"100%  {count} frame")
@@ -103,18 +105,21 @@ class Running(Case):
         self.hushcam(*SMALL, "--frames", "12", "--noise", "7", "-o", name, "-o", "b.y4m", "--stats", "stats.json")
         last = self.stats()[-1]
         self.assertEqual((last["final"], last["captured"], last["noise_sigma"]), (True, 12, 7))
-        self.assertEqual([(s["name"], s["delivered"], s["dropped"]) for s in last["sinks"]], [(name, 12, 0), ("b.y4m", 12, 0)])
+        self.assertEqual([(s["name"], s["delivered"], s["dropped"]) for s in last["sinks"]],
+                         [(name, 12, 0), ("b.y4m", 12, 0)])
         self.assertEqual((self.folder / name).read_bytes(), (self.folder / "b.y4m").read_bytes())
 
     def test_a_failed_output_stops_no_other(self):
-        self.refused(*SMALL, *PLAIN, "--frames", "40", "-o", "/dev/full", "-o", "b.y4m", "--stats", "stats.json", saying="/dev/full")
+        self.refused(*SMALL, *PLAIN, "--frames", "40", "-o", "/dev/full", "-o", "b.y4m", "--stats", "stats.json",
+                     saying="/dev/full")
         full, good = self.stats()[-1]["sinks"]
         self.assertEqual((full["dropped_by_cause"]["failed"], good["delivered"]), (40, 40))
 
     def test_a_signal_ends_the_run_cleanly(self):
         for number in signal.SIGINT, signal.SIGTERM:
             out = self.folder / f"{number}.y4m"
-            process = self.start(*SMALL, *PLAIN, "--live", "on", "--display", "none", "-o", out, "--stats", "stats.json")
+            process = self.start(*SMALL, *PLAIN, "--live", "on", "--display", "none", "-o", out, "--stats",
+                                 "stats.json")
             self.wait_for(lambda: out.exists() and out.stat().st_size > 20000, process)
             process.send_signal(number)
             self.assertEqual(process.wait(), 0, process.messages())
@@ -132,7 +137,8 @@ class Running(Case):
             self.wait_for(lambda: manager.recv(64) == b"STOPPING=1")
 
     def test_list_shows_each_kind_of_thing(self):
-        self.assertRegex(self.hushcam("list").stdout.decode(), r"(?s)Cameras:\n .*Displays:\n .*Compute devices:\n  0: .*Encoders:\n ")
+        self.assertRegex(self.hushcam("list").stdout.decode(),
+                         r"(?s)Cameras:\n .*Displays:\n .*Compute devices:\n  0: .*Encoders:\n ")
 
     def test_bench_times_each_stage_that_was_asked_for(self):
         def stages(*args):

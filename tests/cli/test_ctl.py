@@ -10,7 +10,8 @@ from support import PLAIN, Case, ffmpeg, ffprobe, main, needs
 
 class Control(Case):
     def run_live(self, *args, name="default"):
-        process = self.start("-i", "demo", "--size", "96x64", "--live", "on", "--display", "none", "--preset", "balanced",
+        process = self.start("-i", "demo", "--size", "96x64", "--live", "on", "--display", "none", "--preset",
+                             "balanced",
                              "--name", name, *PLAIN, *args)
         self.wait_for(lambda: (self.sockets / f"hushcam/{name}.sock").exists(), process)
         self.wait_for(lambda: self.ask(name)["processed"] > 1, process)
@@ -93,7 +94,8 @@ class Control(Case):
             self.hushcam("ctl", "record", word)
             self.let_frames_pass(5)
         self.stop(process)
-        counts = [int(ffprobe(path, "-count_frames")["streams"][0]["nb_read_frames"]) for path in self.folder.glob("*.mkv")]
+        counts = [int(ffprobe(path, "-count_frames")["streams"][0]["nb_read_frames"])
+                  for path in self.folder.glob("*.mkv")]
         last = self.stats()[-1]
         self.assertEqual((len(counts), sum(counts)), (2, last["sinks"][0]["delivered"]))
         self.assertEqual(last["captured"], sum(counts) + last["sinks"][0]["dropped"])

@@ -17,7 +17,8 @@ class Element(Case):
                "GST_REGISTRY": str(BUILD / "gst-registry.bin")}
         if "-fsanitize=address" in (BUILD / "flags").read_text():
             runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
-            env.update(LD_PRELOAD=runtime, ASAN_OPTIONS="detect_leaks=0:use_sigaltstack=0")  # GLib never frees its types
+            env.update(LD_PRELOAD=runtime,
+                       ASAN_OPTIONS="detect_leaks=0:use_sigaltstack=0")  # GLib never frees its types
         done = subprocess.run([f"gst-{tool}-1.0", *line.split()], cwd=self.folder, env=env, text=True,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=PATIENCE)
         self.assertEqual(done.returncode != 0, status != 0, done.stdout)

@@ -25,7 +25,8 @@ def board(camera="", display="", device=None):
 class Strain(Case):
     def test_a_slow_device_skips_frames_and_gives_up_balanced(self):
         process = self.start(*PLAIN, "-o", "a.y4m", "--stats", "stats.json", env=board(device="cpu late=100"))
-        self.wait_for(lambda: self.stats() and self.stats()[-1]["preset"] == "fast" and self.stats()[-1]["processed"] > 25, process)
+        self.wait_for(lambda: self.stats() and self.stats()[-1]["preset"] == "fast"
+                      and self.stats()[-1]["processed"] > 25, process)
         self.stop(process)
         self.assertEqual(process.messages().count("switching to fast"), 1)
         last = self.stats()[-1]
@@ -40,13 +41,16 @@ class Strain(Case):
     def test_a_lost_device_closes_the_recording_and_records_nothing_stale(self):
         for fault in "fail-job=20", "hang-job=20":
             with self.subTest(fault):
-                self.refused(*PLAIN, "--preset", "balanced", "-y", "-o", "a.mkv", "-o", "a.y4m", "--stats", "stats.json",
+                self.refused(*PLAIN, "--preset", "balanced", "-y", "-o", "a.mkv", "-o", "a.y4m", "--stats",
+                             "stats.json",
                              saying="dmesg", env=board(device=f"cpu {fault}"))
                 last = self.stats()[-1]
                 video, y4m, _ = last["sinks"]
-                self.assertEqual((video["delivered"] + video["dropped_by_cause"]["busy"], video["dropped_by_cause"]["failed"], video["pending"]),
+                self.assertEqual((video["delivered"] + video["dropped_by_cause"]["busy"],
+                                  video["dropped_by_cause"]["failed"], video["pending"]),
                                  (last["processed"] - 1, 1, 0))
-                self.assertEqual(int(ffprobe(self.folder / "a.mkv", "-count_frames")["streams"][0]["nb_read_frames"]), video["delivered"])
+                self.assertEqual(int(ffprobe(self.folder / "a.mkv", "-count_frames")["streams"][0]["nb_read_frames"]),
+                                 video["delivered"])
                 seen = numbers(read_y4m(self.folder / "a.y4m")[1])
                 self.assertGreater(y4m["delivered"], 10)
                 self.assertTrue(all((b - a) % 200 < 100 for a, b in zip(seen, seen[1:])), seen)
@@ -69,24 +73,28 @@ class Strain(Case):
         for n in range(60, 90):
             frames[n][0][40:56, 3 * (n - 60):3 * (n - 60) + 16] += 15
         write_y4m(self.folder / "in.y4m", frames, "mono")
-        self.hushcam("-i", "in.y4m", "-o", "a.mkv", "--record=motion", "--pre-roll=1", "--post-roll=0.5", "--stats", "stats.json", *PLAIN)
+        self.hushcam("-i", "in.y4m", "-o", "a.mkv", "--record=motion", "--pre-roll=1", "--post-roll=0.5", "--stats",
+                     "stats.json", *PLAIN)
         sink = self.stats()[-1]["sinks"][0]
         (path,) = self.folder.glob("*.mkv")
         self.assertEqual(int(ffprobe(path, "-count_frames")["streams"][0]["nb_read_frames"]), sink["delivered"])
-        self.assertTrue(60 <= sink["delivered"] < 140 and sink["dropped_by_cause"]["idle"] == 150 - sink["delivered"], sink)
+        self.assertTrue(60 <= sink["delivered"] < 140 and sink["dropped_by_cause"]["idle"] == 150 - sink["delivered"],
+                        sink)
 
 
 @WHOLE
 class Check(Case):
     def check(self, *args, status, **fakes):
-        report = json.loads(self.hushcam("check", "--json", "--size", "64x48", "--frames", "1", *args, status=status, env=board(**fakes)).stdout)
+        report = json.loads(self.hushcam("check", "--json", "--size", "64x48", "--frames", "1", *args, status=status,
+                                         env=board(**fakes)).stdout)
         self.assertEqual(report["passed"], not status)
         return {link["name"]: (link["status"], link["detail"]) for link in report["checks"]}
 
     def test_a_sound_board_passes(self):
         links = self.check(status=0)
-        self.assertEqual(list(links), ["device", "kernels", "camera", "camera-import", "display", "display-import", "encoder",
-                                       "rate-fast", "rate-balanced", "rate-best"])
+        self.assertEqual(list(links),
+                         ["device", "kernels", "camera", "camera-import", "display", "display-import", "encoder",
+                          "rate-fast", "rate-balanced", "rate-best"])
         self.assertLessEqual({status for status, _ in links.values()}, {"pass", "slow"})
         self.assertIn("libx264", links["encoder"][1])
 
@@ -100,7 +108,8 @@ class Check(Case):
              {"camera-import": "copy", "display-import": "copy"}),
         ]:
             with self.subTest(fakes):
-                failed = {name: detail for name, (status, detail) in self.check(*args, status=1, **fakes).items() if status == "fail"}
+                failed = {name: detail for name, (status, detail) in self.check(*args, status=1, **fakes).items()
+                          if status == "fail"}
                 self.assertEqual(failed.keys(), faults.keys(), failed)
                 for name, pattern in faults.items():
                     self.assertRegex(failed[name], pattern)
