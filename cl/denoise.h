@@ -11,8 +11,6 @@
 #include "denoise_model.h"
 #include "plane.h"
 
-#define UNROLLED _Pragma("unroll")
-#define ROLLED _Pragma("unroll 1")
 #define NOISE(name) global const struct noise_model *restrict name
 
 INLINE float sum4(float4 v)
@@ -34,17 +32,20 @@ INLINE float mean16(float16 v)
 /* PoCL has no native logarithm or exponential, and its exact ones are slow. These are within 0.00003, for
  * normal numbers; on a GPU the hardware's serve. */
 #if defined(__x86_64__) || defined(__aarch64__)
-#define DEFINE_QUICK_MATHS(n) \
-    INLINE __attribute__((overloadable)) float##n quick_log2(float##n v) \
-    { \
-        float##n m = as_float##n((as_int##n(v) & 0x7fffff) | 0x3f800000) - 1.0f; \
-        return convert_float##n((as_int##n(v) >> 23) - 127) + m * (1.44182512f + m * (-0.70867494f + m * (0.41539777f + m * (-0.19439043f + m * 0.04587075f)))); \
-    } \
-    INLINE __attribute__((overloadable)) float##n quick_exp2(float##n v) \
-    { \
-        int##n exponent = convert_int##n(v + 127.5f); \
-        float##n f = v - convert_float##n(exponent - 127); \
-        return as_float##n(exponent << 23) * (1.0f + f * (0.69312801f + f * (0.24023679f + f * (0.0558706f + f * 0.00959021f)))); \
+#define DEFINE_QUICK_MATHS(n)                                                                                \
+    INLINE __attribute__((overloadable)) float##n quick_log2(float##n v)                                     \
+    {                                                                                                        \
+        float##n m = as_float##n((as_int##n(v) & 0x7fffff) | 0x3f800000) - 1.0f;                             \
+        return convert_float##n((as_int##n(v) >> 23) - 127) +                                                \
+               m * (1.44182512f +                                                                            \
+                    m * (-0.70867494f + m * (0.41539777f + m * (-0.19439043f + m * 0.04587075f))));          \
+    }                                                                                                        \
+    INLINE __attribute__((overloadable)) float##n quick_exp2(float##n v)                                     \
+    {                                                                                                        \
+        int##n exponent = convert_int##n(v + 127.5f);                                                        \
+        float##n f = v - convert_float##n(exponent - 127);                                                   \
+        return as_float##n(exponent << 23) *                                                                 \
+               (1.0f + f * (0.69312801f + f * (0.24023679f + f * (0.0558706f + f * 0.00959021f))));          \
     }
 DEFINE_QUICK_MATHS()
 DEFINE_QUICK_MATHS(2)
@@ -75,7 +76,8 @@ INLINE float noise_level(NOISE(noise), float brightness)
 /* The eight features that tell a network about the noise. */
 INLINE float8 noise_features(NOISE(noise), float level, float extra)
 {
-    return 0.25f * (float8)(vload4(0, noise->band), noise->memory, noise->unevenness, level + noise->lift, extra);
+    return 0.25f *
+           (float8)(vload4(0, noise->band), noise->memory, noise->unevenness, level + noise->lift, extra);
 }
 
 /* Networks are dense layers with ReLU between them. A layer's weights are a row for each input, then the
@@ -89,6 +91,8 @@ INLINE float8 noise_features(NOISE(noise), float level, float extra)
     }
 #define SET16(units, at, values) ((units).v[at] = (values).lo, (units).v[(at) + 1] = (values).hi)
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+// clang-format off
+#define UNROLLED _Pragma("unroll")
 #define DENSE(out, in, weights)                                                                              \
     do {                                                                                                     \
         _Static_assert(COUNT(weights) == (COUNT((in).s) + 1) * COUNT((out).v), "layer sizes differ");        \
@@ -98,7 +102,8 @@ INLINE float8 noise_features(NOISE(noise), float level, float extra)
             UNROLLED for (int j = 0; j < COUNT((out).v); j++)                                                \
                 (out).v[j] += (in).s[i] * (weights)[i * COUNT((out).v) + j];                                 \
     } while (0)
-#define RELU(units) UNROLLED for (int j = 0; j < COUNT((units).v); j++)(units).v[j] = max((units).v[j], 0.0f)
+#define RELU(units) UNROLLED for (int j = 0; j < COUNT((units).v); j++) (units).v[j] = max((units).v[j], 0.0f)
+// clang-format on
 
 /* Cells */
 
@@ -111,7 +116,8 @@ INLINE float16 read_cell(SRC(p), int cx, int cy)
 INLINE void write_cell(DST(p), int cx, int cy, float16 v)
 {
     float4 rows[4] = {v.lo.lo, v.lo.hi, v.hi.lo, v.hi.hi};
-    UNROLLED for (int y = 0; y < 4; y++)
+#pragma unroll
+    for (int y = 0; y < 4; y++)
         if (4 * cy + y < plane_height(p))
             write_luma(p, cx, 4 * cy + y, rows[y]);
 }
@@ -120,7 +126,8 @@ INLINE void write_cell(DST(p), int cx, int cy, float16 v)
 INLINE float16 blur_cell(float16 v)
 {
     v = 2.0f * v + v.s00124456889accde + v.s123356779abbdeff;
-    return (2.0f * v + (float16)(v.lo.lo, v.lo, v.hi.lo) + (float16)(v.lo.hi, v.hi, v.hi.hi)) * (1.0f / 16.0f);
+    return (2.0f * v + (float16)(v.lo.lo, v.lo, v.hi.lo) + (float16)(v.lo.hi, v.hi, v.hi.hi)) *
+           (1.0f / 16.0f);
 }
 
 INLINE float4 flow_texel(float2 vector, float z)
@@ -140,7 +147,8 @@ INLINE float4 state_texel(float4 state)
 
 INLINE float4 state_values(float4 texel)
 {
-    return texel * (float4)(1.0f / 255.0f, 1.0f / 255.0f, 1.0f / 255.0f, 1.0f) - (float4)(0.0f, 0.0f, 0.0f, 128.0f);
+    return texel * (float4)(1.0f / 255.0f, 1.0f / 255.0f, 1.0f / 255.0f, 1.0f) -
+           (float4)(0.0f, 0.0f, 0.0f, 128.0f);
 }
 
 /* The standard deviation of the noise left in a cell's luma, as the later stages take it. */

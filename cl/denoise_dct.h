@@ -32,17 +32,20 @@ INLINE void dct_columns(float8 *v)
     v[4] = C4 * ((a + d) - (b + c));
     v[2] = C2 * (a - d) + C6 * (b - c);
     v[6] = C6 * (a - d) - C2 * (b - c);
-    UNROLLED for (int i = 0; i < 4; i++)
+#pragma unroll
+    for (int i = 0; i < 4; i++)
         v[2 * i + 1] = odd[i];
 }
 
 INLINE void idct_columns(float8 *v)
 {
     float8 odd[4] = {v[1], v[3], v[5], v[7]};
-    float8 a = C4 * (v[0] + v[4]), b = C4 * (v[0] - v[4]), c = C2 * v[2] + C6 * v[6], d = C6 * v[2] - C2 * v[6];
+    float8 a = C4 * (v[0] + v[4]), b = C4 * (v[0] - v[4]), c = C2 * v[2] + C6 * v[6],
+           d = C6 * v[2] - C2 * v[6];
     float8 even[4] = {a + c, b + d, b - d, a - c};
     dct_odd(odd);
-    UNROLLED for (int i = 0; i < 4; i++) {
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
         v[i] = even[i] + odd[i];
         v[7 - i] = even[i] - odd[i];
     }
@@ -52,17 +55,20 @@ INLINE void idct_columns(float8 *v)
 INLINE void transpose(float8 *v)
 {
     float8 a[8], b[8];
-    UNROLLED for (int i = 0; i < 8; i += 2) {
+#pragma unroll
+    for (int i = 0; i < 8; i += 2) {
         float16 pair = (float16)(v[i], v[i + 1]);
         a[i] = pair.s08194c5d;
         a[i + 1] = pair.s2a3b6e7f;
     }
-    UNROLLED for (int i = 0; i < 4; i++) {
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
         float16 pair = (float16)(a[i + (i & 2)], a[i + (i & 2) + 2]);
         b[2 * i] = pair.s018945cd;
         b[2 * i + 1] = pair.s23ab67ef;
     }
-    UNROLLED for (int i = 0; i < 4; i++) {
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
         v[i] = (float8)(b[i].lo, b[i + 4].lo);
         v[i + 4] = (float8)(b[i].hi, b[i + 4].hi);
     }
@@ -87,7 +93,8 @@ INLINE float16 octave_means(const float8 *v)
 {
     float8 rows[4] = {v[0], v[1], 0.5f * (v[2] + v[3]), 0.25f * (v[4] + v[5] + v[6] + v[7])};
     float4 bands[4];
-    UNROLLED for (int i = 0; i < 4; i++)
+#pragma unroll
+    for (int i = 0; i < 4; i++)
         bands[i] = (float4)(rows[i].s01, 0.5f * (rows[i].s2 + rows[i].s3), 0.25f * sum4(rows[i].hi));
     return (float16)(bands[0], bands[1], bands[2], bands[3]);
 }

@@ -2,7 +2,7 @@
 #ifndef HUSH_CL_DENOISE_MODEL_H
 #define HUSH_CL_DENOISE_MODEL_H
 
-#define NOISE_BINS 8    /* of brightness, 32 levels each */
+#define NOISE_BINS 8 /* of brightness, 32 levels each */
 
 /* The noise of luma, or of U and V together. The bands of an 8x8 DCT are: 0, DC; 1 and 2, the rest of the 2x2
  * and 4x4 corners; 3, the two sides; 4, the far corner. Variances are of one coefficient, in levels squared,

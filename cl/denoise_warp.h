@@ -27,7 +27,8 @@ INLINE struct span filter_down(const struct span *rows, float8 taps, int n)
 {
     float w[6] = {taps.s0, taps.s1, taps.s2, taps.s3, taps.s4, taps.s5};
     struct span sum = {w[0] * rows[0].left, w[0] * rows[0].right};
-    UNROLLED for (int i = 1; i < 6; i++)
+#pragma unroll
+    for (int i = 1; i < 6; i++)
         if (i < n) {
             sum.left += w[i] * rows[i].left;
             sum.right += w[i] * rows[i].right;
@@ -58,7 +59,8 @@ INLINE float4 filter_across(struct span row, float16 taps, int n)
 INLINE float8 cubic_taps(float t)
 {
     float s = 1.0f - t;
-    return (float8)((float4)(0.0f, s, t, 0.0f) + t * s * (float4)(-0.5f * s, s - 0.5f * t, t - 0.5f * s, -0.5f * t),
+    return (float8)((float4)(0.0f, s, t, 0.0f) +
+                        t * s * (float4)(-0.5f * s, s - 0.5f * t, t - 0.5f * s, -0.5f * t),
                     (float4)0.0f);
 }
 

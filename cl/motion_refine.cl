@@ -1,8 +1,8 @@
 /* Refines the search's vectors against the history, at full size.
  *
- * Each cell states the Lucas-Kanade equation J v = pull about its vector, in units of the noise. Equations are
- * pooled over a wide window for a steady vector, and over a near one for a correction; neighbours count for
- * less the more their vectors differ. A network says how far to trust the correction and the last frame's
+ * Each cell states the Lucas-Kanade equation J v = pull about its vector, in units of the noise. Equations
+ * are pooled over a wide window for a steady vector, and over a near one for a correction; neighbours count
+ * for less the more their vectors differ. A network says how far to trust the correction and the last frame's
  * vector, and whether the cell is in truth still. Borders are clamped by texel. */
 #include "denoise_warp.h"
 #include "motion_solve.h"
@@ -19,14 +19,18 @@ kernel void motion_linearise(SRC(luma), SRC(history), SRC(coarse), int coarse_sh
     float2 vector = flow_vector(read_texel(coarse, cx >> coarse_shift, cy >> coarse_shift));
     int2 whole = whole_part(vector), corner = 4 * (int2)(cx, cy) + whole - 1;
     float2 t = vector - convert_float2(whole);
-    float8 value_y = cubic_taps(t.y), slope_y = 0.5f * (float8)(t.y - 1.0f, -t.y, 1.0f - t.y, t.y, (float4)0.0f);
+    float8 value_y = cubic_taps(t.y),
+           slope_y = 0.5f * (float8)(t.y - 1.0f, -t.y, 1.0f - t.y, t.y, (float4)0.0f);
     float16 value_x = delay_taps(cubic_taps(t.x), corner.x & 3);
-    float16 slope_x = delay_taps(0.5f * (float8)(t.x - 1.0f, -t.x, 1.0f - t.x, t.x, (float4)0.0f), corner.x & 3);
+    float16 slope_x =
+        delay_taps(0.5f * (float8)(t.x - 1.0f, -t.x, 1.0f - t.x, t.x, (float4)0.0f), corner.x & 3);
     struct span rows[7];
-    UNROLLED for (int y = 0; y < 7; y++)
+#pragma unroll
+    for (int y = 0; y < 7; y++)
         rows[y] = read_span(PASS(history), corner.x >> 2, corner.y + y);
     float4 m[4], x[4], y[4];
-    UNROLLED for (int i = 0; i < 4; i++) {
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
         struct span row = filter_down(rows + i, value_y, 4);
         m[i] = filter_across(row, value_x, 7);
         x[i] = filter_across(row, slope_x, 7);
@@ -40,8 +44,10 @@ kernel void motion_linearise(SRC(luma), SRC(history), SRC(coarse), int coarse_sh
     float trust = native_recip(1.0f + 0.5f * mismatch);
     float2 gains = scale * (float2)(mean16(blur_cell(still) * still), 0.5f * mean16(still * still - d * d));
     gains.x -= mismatch;
-    write_float(tensors, cx, cy, trust * (float4)(scale * (float3)(mean16(gx * gx), mean16(gx * gy), mean16(gy * gy)), 1.0f));
-    write_float(pulls, cx, cy, (float4)(trust * scale * (float2)(mean16(gx * d), mean16(gy * d)), SQUASH(gains)));
+    write_float(tensors, cx, cy,
+                trust * (float4)(scale * (float3)(mean16(gx * gx), mean16(gx * gy), mean16(gy * gy)), 1.0f));
+    write_float(pulls, cx, cy,
+                (float4)(trust * scale * (float2)(mean16(gx * d), mean16(gy * d)), SQUASH(gains)));
 }
 
 /* Weighted sums over cells. offset is their vector less the centre's, then their weight. */
@@ -52,7 +58,8 @@ struct pool {
 INLINE struct pool pool_mean(struct pool pool)
 {
     float scale = native_recip(pool.offset.z);
-    return (struct pool){pool.tensor * scale, pool.pull * scale, (float4)(pool.offset.xy * scale, pool.offset.zw)};
+    return (struct pool){pool.tensor * scale, pool.pull * scale,
+                         (float4)(pool.offset.xy * scale, pool.offset.zw)};
 }
 
 /* Gives the 3x3 cells about one, and those with the 16 more at twice and four times the distance. */
@@ -62,8 +69,10 @@ INLINE void pool_cells(SRC_FLOAT(tensors), SRC_FLOAT(pulls), SRC(coarse), int sh
     struct pool sum = {read_float(tensors, cell.x, cell.y), read_float(pulls, cell.x, cell.y),
                        (float4)(0.0f, 0.0f, 1.0f, 0.0f)};
     float dislike = quick_exp2(motion_tuning[0].s0);
-    ROLLED for (int step = 1; step <= 4; step *= 2) {
-        UNROLLED for (int i = 0; i < 9; i++) {
+#pragma unroll 1
+    for (int step = 1; step <= 4; step *= 2) {
+#pragma unroll
+        for (int i = 0; i < 9; i++) {
             if (i == 4)
                 continue;
             int x = cell.x + step * (i % 3 - 1), y = cell.y + step * (i / 3 - 1);
@@ -91,7 +100,8 @@ kernel void motion_settle(SRC_FLOAT(tensors), SRC_FLOAT(pulls), SRC(coarse), int
     struct pool near, wide;
     pool_cells(PASS(tensors), PASS(pulls), PASS(coarse), coarse_shift, (int2)(cx, cy), centre, &near, &wide);
     float damping = quick_exp2(motion_tuning[0].s1);
-    float2 broad = centre + clamp(solve(wide.tensor, wide.pull.xy + damping * wide.offset.xy, damping), -2.0f, 2.0f);
+    float2 broad =
+        centre + clamp(solve(wide.tensor, wide.pull.xy + damping * wide.offset.xy, damping), -2.0f, 2.0f);
     float4 last = read_texel(last_flow, cx >> last_shift, cy >> last_shift);
     float2 surprise = flow_vector(last) - broad;
     float stillness = last.z * (1.0f / 255.0f);
@@ -99,9 +109,10 @@ kernel void motion_settle(SRC_FLOAT(tensors), SRC_FLOAT(pulls), SRC(coarse), int
     UNITS(24) in;
     UNITS(32) hidden;
     UNITS(8) out;
-    float8 energies = (float8)(near.tensor.x + near.tensor.z, wide.tensor.x + wide.tensor.z, dot(broad, broad),
-                               dot(broad, times(wide.tensor, broad)), dot(surprise, surprise),
-                               dot(surprise, times(wide.tensor, surprise)), state_values(read_texel(state, cx, cy)).x, 0.0f);
+    float8 energies = (float8)(near.tensor.x + near.tensor.z, wide.tensor.x + wide.tensor.z,
+                               dot(broad, broad), dot(broad, times(wide.tensor, broad)),
+                               dot(surprise, surprise), dot(surprise, times(wide.tensor, surprise)),
+                               state_values(read_texel(state, cx, cy)).x, 0.0f);
     in.v[0] = FEATURE(max(energies, 0.0f), 0.002f);
     in.v[0].s7 = wide.offset.z * (1.0f / 25.0f);
     in.v[1] = (float8)(near.tensor.w, wide.tensor.w, stillness, 4.0f * read_float(pulls, cx, cy).z,

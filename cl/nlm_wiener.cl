@@ -5,7 +5,8 @@
  * that is the odds s of Wiener's gain g = s / (1 + s). The new coefficient is
  *     g (t + lean (e - t)) + (1 - g) keep e,
  * where a network sets trust, lean and keep for each of 16 bands. The estimate moves towards the new block
- * under a window. Blocks do not overlap; instead each pass lays its grid elsewhere. Borders are clamped by texel.
+ * under a window. Blocks do not overlap; instead each pass lays its grid elsewhere. Borders are clamped by
+ * texel.
  *
  * For best, the network also sees what the temporal filter took from the block, and adds a share of that to t
  * in each band. This undoes the blur of imperfect motion where the picture has detail.
@@ -27,18 +28,22 @@
 INLINE void read_block(SRC(luma), SRC(chroma), bool colour, int channel, int2 corner, float8 *rows)
 {
     if (colour) {
-        UNROLLED for (int y = 0; y < 8; y++)
+#pragma unroll
+        for (int y = 0; y < 8; y++)
             rows[y] = read_chroma_row(PASS(chroma), corner.x >> 1, corner.y + y, channel);
     } else {
-        UNROLLED for (int y = 0; y < 8; y++)
-            rows[y] = (float8)(read_texel(luma, corner.x >> 2, corner.y + y), read_texel(luma, (corner.x >> 2) + 1, corner.y + y));
+#pragma unroll
+        for (int y = 0; y < 8; y++)
+            rows[y] = (float8)(read_texel(luma, corner.x >> 2, corner.y + y),
+                               read_texel(luma, (corner.x >> 2) + 1, corner.y + y));
     }
 }
 
 INLINE float16 band_products(const float8 *a, const float8 *b)
 {
     float8 products[8];
-    UNROLLED for (int u = 0; u < 8; u++)
+#pragma unroll
+    for (int u = 0; u < 8; u++)
         products[u] = a[u] * b[u];
     return octave_means(products);
 }
@@ -50,7 +55,8 @@ INLINE float8 spread(float16 bands, int u)
 }
 
 /* Turns t into the change of e. No block has its DC. scale is 1 / the noise variance of t. */
-INLINE void shrink(float8 *t, const float8 *e, const float8 *taken, float scale, float2 left, float8 about_noise, int pass)
+INLINE void shrink(float8 *t, const float8 *e, const float8 *taken, float scale, float2 left,
+                   float8 about_noise, int pass)
 {
     UNITS(BEST ? 72 : 40) in;
     UNITS(BEST ? 48 : 32) first;
@@ -72,7 +78,8 @@ INLINE void shrink(float8 *t, const float8 *e, const float8 *taken, float scale,
     SET16(in, 7, likeness);
 #endif
     DENSE(first, in, FITTED(net_0));
-    UNROLLED for (int j = 0; j < COUNT(first.v); j++)
+#pragma unroll
+    for (int j = 0; j < COUNT(first.v); j++)
         first.v[j] += FITTED(bias)[pass * COUNT(first.v) + j];
     RELU(first);
     DENSE(second, first, FITTED(net_1));
@@ -82,7 +89,8 @@ INLINE void shrink(float8 *t, const float8 *e, const float8 *taken, float scale,
     float16 trust = scale * POWER(2.0f * (float16)(out.v[0], out.v[1]));
     float16 lean = (float16)(out.v[2], out.v[3]), drop = (float16)(out.v[4], out.v[5]) - 0.7f; /* keep - 1 */
     float4 mix = POWER(FITTED(tuning)[pass].hi);
-    UNROLLED for (int u = 0; u < 8; u++) {
+#pragma unroll
+    for (int u = 0; u < 8; u++) {
         float8 own = e[u] * e[u];
         float8 beside = (float8)(0.0f, own.s012, own.s3456) + (float8)(own.s1234, own.s567, 0.0f);
         if (u > 0)
@@ -100,8 +108,9 @@ INLINE void shrink(float8 *t, const float8 *e, const float8 *taken, float scale,
 
 /* grid is how far this pass moves its blocks left (0 or 4) and up, the pass, and the number of rows of chroma
  * blocks. Pass 0 has no offset, and first adds the cells' changes to the estimate. */
-kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(input_luma), SRC(input_chroma), SRC(old_luma), SRC(old_chroma), SRC(luma_cells), SRC(chroma_cells),
-                       DST(new_luma), DST(new_chroma), int4 grid, float boost, NOISE(noise))
+kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(input_luma), SRC(input_chroma), SRC(old_luma),
+                       SRC(old_chroma), SRC(luma_cells), SRC(chroma_cells), DST(new_luma), DST(new_chroma),
+                       int4 grid, float boost, NOISE(noise))
 {
     int2 block = (int2)(get_global_id(0), get_global_id(1));
     bool colour = block.y < grid.w;
@@ -110,25 +119,31 @@ kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(input_luma), SRC(input_chroma
     if (corner.x >= size.x || corner.y >= size.y)
         return;
     float4 cells[4];
-    UNROLLED for (int i = 0; i < 4; i++)
-        cells[i] = read_either(PASS(luma_cells), PASS(chroma_cells), colour, cell.x + (i & 1), cell.y + (i >> 1));
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        cells[i] =
+            read_either(PASS(luma_cells), PASS(chroma_cells), colour, cell.x + (i & 1), cell.y + (i >> 1));
     float4 about = 0.25f * (cells[0] + cells[1] + cells[2] + cells[3]);
     float16 all = (float16)(cells[0], cells[1], cells[2], cells[3]);
     float8 changes = grid.z == 0 ? all.s048c159d - 128.0f : 0.0f;
     float2 left = cell_variances(about, colour);
-    float level = noise_level(noise + colour, about.w) + boost, scale = native_divide(quick_exp2(-level), left.x);
+    float level = noise_level(noise + colour, about.w) + boost,
+          scale = native_divide(quick_exp2(-level), left.x);
     float8 window = FITTED(tuning)[grid.z].s01233210, results[2][8];
 
-    ROLLED for (int channel = 0; channel <= colour; channel++) {
+#pragma unroll 1
+    for (int channel = 0; channel <= colour; channel++) {
         float8 t[8], e[8], taken[8];
         float4 change = channel ? changes.hi : changes.lo;
         read_block(PASS(luma), PASS(chroma), colour, channel, corner, t);
         read_block(PASS(old_luma), PASS(old_chroma), colour, channel, corner, e);
-        UNROLLED for (int y = 0; y < 8; y++)
+#pragma unroll
+        for (int y = 0; y < 8; y++)
             results[channel][y] = e[y] += y < 4 ? change.xxxxyyyy : change.zzzzwwww;
 #if BEST
         read_block(PASS(input_luma), PASS(input_chroma), colour, channel, corner, taken);
-        UNROLLED for (int y = 0; y < 8; y++)
+#pragma unroll
+        for (int y = 0; y < 8; y++)
             taken[y] -= t[y];
         dct(taken);
         taken[0].s0 = 0.0f;
@@ -139,11 +154,13 @@ kernel void nlm_wiener(SRC(luma), SRC(chroma), SRC(input_luma), SRC(input_chroma
         shrink(t, e, taken, scale, left, plane_features(noise, colour, level), grid.z);
         idct(t);
         float down[4] = {window.s0, window.s1, window.s2, window.s3};
-        UNROLLED for (int y = 0; y < 8; y++)
+#pragma unroll
+        for (int y = 0; y < 8; y++)
             results[channel][y] += down[min(y, 7 - y)] * window * t[y];
     }
 
-    ROLLED for (int y = max(corner.y, 0); y < min(corner.y + 8, size.y); y++) {
+#pragma unroll 1
+    for (int y = max(corner.y, 0); y < min(corner.y + 8, size.y); y++) {
         float8 a = results[0][y - corner.y];
         if (colour) {
             float8 b = results[1][y - corner.y];

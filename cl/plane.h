@@ -57,14 +57,14 @@ INLINE void plane_write(DST(p), int tx, int y, float4 v)
 #define SRC_FLOAT(p) global const float4 *restrict p, int4 p##_dim
 #define DST_FLOAT(p) global float4 *restrict p, int4 p##_dim
 
-INLINE int plane_index(int4 dim, int tx, int y)
-{
-    return min(max(y, 0), dim.y - 1) * dim.z + min(max(tx, 0), dim.x - 1);
-}
+/* Row and column are unsigned and added apart, so that neighbouring reads share all of their arithmetic. */
+#define plane_at(p, tx, row)                                                                                 \
+    ((p) +                                                                                                   \
+     (uint)(min(max(row, 0), plane_height(p) - 1) * p##_dim.z))[(uint)min(max(tx, 0), plane_texels(p) - 1)]
 
 INLINE float4 plane_read_float(SRC_FLOAT(p), int tx, int y)
 {
-    return p[plane_index(p_dim, tx, y)];
+    return plane_at(p, tx, y);
 }
 
 INLINE void plane_write_float(DST_FLOAT(p), int tx, int y, float4 v)
@@ -74,7 +74,7 @@ INLINE void plane_write_float(DST_FLOAT(p), int tx, int y, float4 v)
 
 INLINE float4 plane_read(SRC(p), int tx, int y)
 {
-    return convert_float4(p[plane_index(p_dim, tx, y)]) * (1.0f / 256.0f);
+    return convert_float4(plane_at(p, tx, y)) * (1.0f / 256.0f);
 }
 
 INLINE void plane_write(DST(p), int tx, int y, float4 v)

@@ -10,8 +10,8 @@
 #define CHROMA_BLEND_ZERO ((float4)(0.0f, 128.0f, 128.0f, 0.0f))
 
 /* means takes the mean differences of Y, U and V, then the brightness. */
-kernel void temporal_compare(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chroma), SRC(flow), DST(luma_change),
-                             DST(chroma_change), DST(means), DST(energies), SETTINGS)
+kernel void temporal_compare(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chroma), SRC(flow),
+                             DST(luma_change), DST(chroma_change), DST(means), DST(energies), SETTINGS)
 {
     int2 cell = (int2)(get_global_id(0), get_global_id(1));
     if (outside(means, cell.x, cell.y))
@@ -22,10 +22,13 @@ kernel void temporal_compare(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chro
     float4 mean = (float4)(mean16(d), 0.0f, 0.0f, mean16(now) - 128.0f);
     float level = noise_level(noise, mean.w + 128.0f) + tuning.x;
     write_cell(PASS(luma_change), cell.x, cell.y, d + 128.0f);
-    write_texel(energies, cell.x, cell.y, cell_energies(old, d, blur_cell(d), mean.x, level) * ENERGY_SCALE + ENERGY_ZERO);
-    ROLLED for (int i = 0; i < layout.w; i++) {
+    write_texel(energies, cell.x, cell.y,
+                cell_energies(old, d, blur_cell(d), mean.x, level) * ENERGY_SCALE + ENERGY_ZERO);
+#pragma unroll 1
+    for (int i = 0; i < layout.w; i++) {
         int2 place = quad_place(cell, i, layout);
-        float8 quad = read_quad(PASS(chroma), place) - warp_quad(PASS(old_chroma), place, vector, layout, tuning);
+        float8 quad =
+            read_quad(PASS(chroma), place) - warp_quad(PASS(old_chroma), place, vector, layout, tuning);
         write_quad(PASS(chroma_change), place, quad + 128.0f);
         mean.yz += quad_sum(quad) * native_recip(4.0f * (float)layout.w);
     }
@@ -42,34 +45,39 @@ INLINE float pool_cells(SRC(means), SRC(energies), int2 cell, struct pool *near,
 {
     float4 lines = 0.0f;
     *near = *far = (struct pool){0.0f, 0.0f, 0.0f};
-    UNROLLED for (int y = -2; y <= 2; y++)
-        UNROLLED for (int x = -2; x <= 2; x++) {
+#pragma unroll
+    for (int y = -2; y <= 2; y++)
+#pragma unroll
+        for (int x = -2; x <= 2; x++) {
             float4 mean = read_texel(means, cell.x + x, cell.y + y) - 128.0f;
             float4 energy = read_texel(energies, cell.x + x, cell.y + y);
             *far = (struct pool){far->mean + mean, far->size + fabs(mean), far->energies + energy};
             float w = (x == 0 ? 0.5f : 0.25f) * (y == 0 ? 0.5f : 0.25f);
             if (x * x < 2 && y * y < 2)
-                *near = (struct pool){near->mean + w * mean, near->size + w * fabs(mean), near->energies + w * energy};
+                *near = (struct pool){near->mean + w * mean, near->size + w * fabs(mean),
+                                      near->energies + w * energy};
             lines.x = y == 0 ? lines.x + mean.x : lines.x;
             lines.y = x == 0 ? lines.y + mean.x : lines.y;
             lines.z = x == y ? lines.z + mean.x : lines.z;
             lines.w = x == -y ? lines.w + mean.x : lines.w;
         }
     near->energies = (near->energies - ENERGY_ZERO) * (1.0f / ENERGY_SCALE);
-    *far = (struct pool){0.04f * far->mean, 0.04f * far->size, (0.04f * far->energies - ENERGY_ZERO) * (1.0f / ENERGY_SCALE)};
+    *far = (struct pool){0.04f * far->mean, 0.04f * far->size,
+                         (0.04f * far->energies - ENERGY_ZERO) * (1.0f / ENERGY_SCALE)};
     lines = fabs(lines);
     return max(max(lines.x, lines.y), max(lines.z, lines.w));
 }
 
-kernel void temporal_decide(SRC(means), SRC(energies), SRC(old_state), SRC(flow), DST(new_state), DST(luma_blend),
-                            DST(chroma_blend), SETTINGS)
+kernel void temporal_decide(SRC(means), SRC(energies), SRC(old_state), SRC(flow), DST(new_state),
+                            DST(luma_blend), DST(chroma_blend), SETTINGS)
 {
     int2 cell = (int2)(get_global_id(0), get_global_id(1));
     if (outside(new_state, cell.x, cell.y))
         return;
     float2 vector = flow_vector(read_texel(flow, cell.x >> layout.z, cell.y >> layout.z));
     float2 part = vector - convert_float2(whole_part(vector));
-    float4 mean = read_texel(means, cell.x, cell.y) - 128.0f, state = warp_state(PASS(old_state), cell, vector);
+    float4 mean = read_texel(means, cell.x, cell.y) - 128.0f,
+           state = warp_state(PASS(old_state), cell, vector);
     float4 energy = (read_texel(energies, cell.x, cell.y) - ENERGY_ZERO) * (1.0f / ENERGY_SCALE);
     struct pool near, far;
     float line = pool_cells(PASS(means), PASS(energies), cell, &near, &far);
@@ -82,7 +90,8 @@ kernel void temporal_decide(SRC(means), SRC(energies), SRC(old_state), SRC(flow)
     float level = noise_level(noise, mean.w + 128.0f) + tuning.x;
     float chroma_level = noise_level(noise + colour, mean.w + 128.0f) + tuning.x;
     float4 scales = mean_scales(noise, level, chroma_level);
-    float16 own = own_features(mean * scales, energy, state, vector, state.w * scales.x, near.mean.x * scales.x);
+    float16 own =
+        own_features(mean * scales, energy, state, vector, state.w * scales.x, near.mean.x * scales.x);
     in.v[0] = own.lo;
     in.v[1] = (float8)(own.s89ab, 2.0f * FEATURE(line * scales.x, 1.0f), 2.0f * dot(part, 1.0f - part),
                        0.25f * noise[colour].band[1], mean.w * (1.0f / 128.0f));
@@ -119,7 +128,8 @@ INLINE float16 blend_row(SRC(luma_blend), int cx, int cy)
 INLINE float16 blend_down(float4 above, float4 centre, float4 below, float scale)
 {
     return (float16)(LERP(centre, above, 0.375f), LERP(centre, above, 0.125f), LERP(centre, below, 0.125f),
-                     LERP(centre, below, 0.375f)) * (1.0f / scale);
+                     LERP(centre, below, 0.375f)) *
+           (1.0f / scale);
 }
 
 kernel void temporal_blend(SRC(luma), SRC(chroma), SRC(luma_change), SRC(chroma_change), SRC(luma_blend),
@@ -129,15 +139,18 @@ kernel void temporal_blend(SRC(luma), SRC(chroma), SRC(luma_change), SRC(chroma_
     if (outside(luma_blend, cell.x, cell.y))
         return;
     float4 rows[6], lines[6];
-    UNROLLED for (int y = 0; y < 6; y++) {
+#pragma unroll
+    for (int y = 0; y < 6; y++) {
         struct span v = read_span(PASS(luma_change), cell.x - 1, 4 * cell.y - 1 + y);
         rows[y] = v.left.hi;
         lines[y] = 2.0f * rows[y] + v.left.s3456 + (float4)(v.left.s567, v.right.x);
     }
     float16 d = (float16)(rows[1], rows[2], rows[3], rows[4]) - 128.0f;
-    float16 smooth = (float16)(lines[0], lines[1], lines[2], lines[3]) + (float16)(lines[2], lines[3], lines[4], lines[5]);
+    float16 smooth =
+        (float16)(lines[0], lines[1], lines[2], lines[3]) + (float16)(lines[2], lines[3], lines[4], lines[5]);
     smooth = (smooth + 2.0f * (float16)(lines[1], lines[2], lines[3], lines[4])) * (1.0f / 16.0f) - 128.0f;
-    float16 a = blend_row(PASS(luma_blend), cell.x, cell.y - 1), b = blend_row(PASS(luma_blend), cell.x, cell.y);
+    float16 a = blend_row(PASS(luma_blend), cell.x, cell.y - 1),
+            b = blend_row(PASS(luma_blend), cell.x, cell.y);
     float16 c = blend_row(PASS(luma_blend), cell.x, cell.y + 1);
     float16 taken = luma_noise(d, smooth, blend_down(a.s0123, b.s0123, c.s0123, LUMA_BLEND_SCALE.x),
                                blend_down(a.s4567, b.s4567, c.s4567, LUMA_BLEND_SCALE.y),
@@ -145,8 +158,10 @@ kernel void temporal_blend(SRC(luma), SRC(chroma), SRC(luma_change), SRC(chroma_
                                blend_down(a.scdef, b.scdef, c.scdef, 1.0f) - 128.0f);
     write_cell(PASS(new_luma), cell.x, cell.y, read_cell(PASS(luma), cell.x, cell.y) - taken);
 
-    float4 blend = (read_texel(chroma_blend, cell.x, cell.y) - CHROMA_BLEND_ZERO) * (1.0f / CHROMA_BLEND_SCALE);
-    ROLLED for (int i = 0; i < layout.w; i++) {
+    float4 blend =
+        (read_texel(chroma_blend, cell.x, cell.y) - CHROMA_BLEND_ZERO) * (1.0f / CHROMA_BLEND_SCALE);
+#pragma unroll 1
+    for (int i = 0; i < layout.w; i++) {
         int2 place = quad_place(cell, i, layout);
         float8 quad = read_quad(PASS(chroma_change), place) - 128.0f;
         write_quad(PASS(new_chroma), place, read_quad(PASS(chroma), place) - chroma_noise(quad, blend));

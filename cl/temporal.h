@@ -12,6 +12,10 @@
 #include "denoise_warp.h"
 #include "temporal_weights.h"
 
+/* Fast movement in footage is mostly that of small things, which match badly, and the networks have learnt to
+ * distrust it. A fast pan matches well, so they are not shown speeds beyond this. */
+#define TOP_SPEED 4.0f
+
 /* layout is chroma's subsampling shifts, the flow's shift, and the number of 2x2 chroma quads in a cell (0 if
  * grey). tuning is what the strength adds to log2 of the noise variance, the history's gain, and black. */
 #define SETTINGS int4 layout, float4 tuning, NOISE(noise)
@@ -30,10 +34,12 @@ INLINE float16 warp_luma(SRC(history), int2 cell, float2 vector, float4 tuning, 
     float8 down = six_taps(t.y, fitted) * tuning.y;
     float16 across = delay_taps(six_taps(t.x, fitted), corner.x & 3);
     struct span rows[9];
-    UNROLLED for (int y = 0; y < 9; y++)
+#pragma unroll
+    for (int y = 0; y < 9; y++)
         rows[y] = read_exact_span(PASS(history), corner.x >> 2, corner.y + y);
     float4 out[4];
-    UNROLLED for (int y = 0; y < 4; y++)
+#pragma unroll
+    for (int y = 0; y < 4; y++)
         out[y] = filter_across(filter_down(rows + y, down, 6), across, 9);
     return (float16)(out[0], out[1], out[2], out[3]) + tuning.z * (1.0f - tuning.y);
 }
@@ -71,13 +77,15 @@ INLINE float8 warp_quad(SRC(history), int2 place, float2 vector, int4 layout, fl
     float8 down = cubic_taps(t.y) * tuning.y;
     float16 w = delay_taps(cubic_taps(t.x), corner.x & 1);
     struct span rows[5];
-    UNROLLED for (int y = 0; y < 5; y++) {
+#pragma unroll
+    for (int y = 0; y < 5; y++) {
         int tx = corner.x >> 1, row = corner.y + y;
         rows[y] = (struct span){(float8)(read_texel(history, tx, row), read_texel(history, tx + 1, row)),
                                 read_texel(history, tx + 2, row)};
     }
     float4 out[2];
-    UNROLLED for (int y = 0; y < 2; y++) {
+#pragma unroll
+    for (int y = 0; y < 2; y++) {
         struct span v = filter_down(rows + y, down, 4);
         out[y] = w.s0 * v.left.lo + w.s1 * v.left.s2345 + w.s2 * v.left.hi +
                  w.s3 * (float4)(v.left.s67, v.right.lo) + w.s4 * v.right;
@@ -106,8 +114,8 @@ INLINE bool comes_from_outside(int2 cell, float2 vector, int4 cells_dim)
 INLINE float4 cell_energies(float16 old, float16 d, float16 smooth, float mean, float level)
 {
     float16 detail = old - mean16(old), middle = smooth - mean, fine = d - smooth;
-    float4 sums = quick_exp2(-level) *
-                  (float4)(mean16(middle * middle), mean16(fine * fine), mean16(detail * detail), mean16(detail * d));
+    float4 sums = quick_exp2(-level) * (float4)(mean16(middle * middle), mean16(fine * fine),
+                                                mean16(detail * detail), mean16(detail * d));
     sums *= (float4)(1.0f, 0.25f, 0.125f, native_recip(sums.z + 1.0f));
     return SQUASH(sums);
 }
@@ -123,18 +131,21 @@ INLINE float4 mean_scales(NOISE(noise), float level, float chroma_level)
 INLINE float8 difference_features(float4 mean, float4 other_mean, float4 energies)
 {
     float8 sizes = fabs((float8)(mean, other_mean));
-    float8 features = (float8)(sizes.s0, sizes.s1 + sizes.s2, sizes.s4, sizes.s5 + sizes.s6, energies.xyz, 1.0f);
+    float8 features =
+        (float8)(sizes.s0, sizes.s1 + sizes.s2, sizes.s4, sizes.s5 + sizes.s6, energies.xyz, 1.0f);
     features = FEATURE(features, (float8)((float4)0.25f, (float4)0.004f));
     features.s7 = energies.w;
     return 2.0f * features;
 }
 
 /* Twelve features: the cell's own difference, its state, its speed, and its lag beside a scaled mean. */
-INLINE float16 own_features(float4 mean, float4 energies, float4 state, float2 vector, float lag, float recent)
+INLINE float16 own_features(float4 mean, float4 energies, float4 state, float2 vector, float lag,
+                            float recent)
 {
     float8 own = difference_features(mean, mean, energies);
-    float8 logs = FEATURE((float8)(state.xyz, dot(vector, vector), (float4)fabs(lag)),
-                          (float8)((float3)0.002f, 0.01f, (float4)0.1f));
+    float8 logs =
+        FEATURE((float8)(state.xyz, min(dot(vector, vector), TOP_SPEED * TOP_SPEED), (float4)fabs(lag)),
+                (float8)((float3)0.002f, 0.01f, (float4)0.1f));
     return (float16)(own.s01, own.hi, logs.lo, SQUASH(lag * recent), logs.s4, (float4)0.0f);
 }
 
@@ -160,7 +171,8 @@ INLINE struct blend decide(float8 odds, float4 state, float4 mean, float4 nudge,
 }
 
 /* What is taken from the input's luma. */
-INLINE float16 luma_noise(float16 d, float16 smooth, float16 fine, float16 middle, float16 alarm, float16 offset)
+INLINE float16 luma_noise(float16 d, float16 smooth, float16 fine, float16 middle, float16 alarm,
+                          float16 offset)
 {
     alarm *= smooth;
     alarm *= alarm;

@@ -13,9 +13,11 @@ kernel void temporal_fast(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chroma)
     float16 d = now - old, smooth = blur_cell(d);
     float4 mean = (float4)(mean16(d), (float3)0.0f), state = warp_state(PASS(old_state), cell, vector);
     float8 quads[4];
-    ROLLED for (int i = 0; i < layout.w; i++) {
+#pragma unroll 1
+    for (int i = 0; i < layout.w; i++) {
         int2 place = quad_place(cell, i, layout);
-        quads[i] = read_quad(PASS(chroma), place) - warp_quad(PASS(old_chroma), place, vector, layout, tuning);
+        quads[i] =
+            read_quad(PASS(chroma), place) - warp_quad(PASS(old_chroma), place, vector, layout, tuning);
         mean.yz += quad_sum(quads[i]) * native_recip(4.0f * (float)layout.w);
     }
 
@@ -23,7 +25,8 @@ kernel void temporal_fast(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chroma)
     UNITS(24) hidden;
     UNITS(8) out;
     float brightness = mean16(now), level = noise_level(noise, brightness) + tuning.x;
-    float4 scales = mean_scales(noise, level, layout.w ? noise_level(noise + 1, brightness) + tuning.x : level);
+    float4 scales =
+        mean_scales(noise, level, layout.w ? noise_level(noise + 1, brightness) + tuning.x : level);
     float16 own = own_features(mean * scales, cell_energies(old, d, smooth, mean.x, level), state, vector,
                                state.w * scales.x, mean.x * scales.x);
     in.v[0] = own.lo;
@@ -32,12 +35,15 @@ kernel void temporal_fast(SRC(luma), SRC(chroma), SRC(old_luma), SRC(old_chroma)
     RELU(hidden);
     DENSE(out, hidden, temporal_fast_net_1);
 
-    struct blend blend = decide(POWER(out.v[0]), state, mean, 0.0f, level, comes_from_outside(cell, vector, new_state_dim));
+    struct blend blend =
+        decide(POWER(out.v[0]), state, mean, 0.0f, level, comes_from_outside(cell, vector, new_state_dim));
     write_texel(new_state, cell.x, cell.y, state_texel(blend.state));
     write_cell(PASS(new_luma), cell.x, cell.y,
                now - luma_noise(d, smooth, blend.luma.x, blend.luma.y, blend.luma.z, blend.luma.w));
-    ROLLED for (int i = 0; i < layout.w; i++) {
+#pragma unroll 1
+    for (int i = 0; i < layout.w; i++) {
         int2 place = quad_place(cell, i, layout);
-        write_quad(PASS(new_chroma), place, read_quad(PASS(chroma), place) - chroma_noise(quads[i], blend.chroma));
+        write_quad(PASS(new_chroma), place,
+                   read_quad(PASS(chroma), place) - chroma_noise(quads[i], blend.chroma));
     }
 }

@@ -35,7 +35,8 @@ static struct picture scene(void)
 }
 
 /* Runs frames with new noise, showing each of them repeats times. */
-static struct hush_measures watch(struct rig *rig, struct picture clean, double sigma, int frames, int repeats, overlay_fn *overlay)
+static struct hush_measures watch(struct rig *rig, struct picture clean, double sigma, int frames,
+                                  int repeats, overlay_fn *overlay)
 {
     for (int t = 0; t < frames; t++) {
         struct picture noisy = picture_noisy(clean, sigma);
@@ -79,11 +80,20 @@ static void draw_highlight(struct image luma)
     image_fill_rect(luma, (struct hush_rect){0, 0, WIDTH * 2 / 5, HEIGHT}, 255);
 }
 
+/* Clipped, but for the odd pixel. */
+static void draw_lamp(struct image luma)
+{
+    for (int y = 40; y < 80; y++)
+        for (int x = 200; x < 250; x++)
+            *image_at(luma, x, y, 0) = fmin(round(235.5 + suite_gaussian()), 235);
+}
+
 static void draw_text(struct image luma)
 {
     for (int y = 10; y < 60; y++)
         for (int x = 10; x < WIDTH - 10; x++)
-            *image_at(luma, x, y, 0) = (x / 2 * 7 + y / 2 * 13 + x / 10 * (y / 4)) % 5 < 2 && y % 16 < 12 ? 235 : 16;
+            *image_at(luma, x, y, 0) =
+                (x / 2 * 7 + y / 2 * 13 + x / 10 * (y / 4)) % 5 < 2 && y % 16 < 12 ? 235 : 16;
 }
 
 static void areas_without_noise(void)
@@ -91,7 +101,16 @@ static void areas_without_noise(void)
     struct picture clean = scene();
     check_third_frame(clean, 8, draw_bars, "letterbox");
     check_third_frame(clean, 8, draw_highlight, "highlight");
+    check_third_frame(clean, 25, draw_lamp, "lamp");
     check_third_frame(clean, 8, draw_text, "text");
+}
+
+static void a_lamp_does_not_outvote_a_single_picture(void)
+{
+    struct rig rig;
+    start(&rig, "");
+    check_sigma(watch(&rig, scene(), 25, 1, 1, draw_lamp).noise_sigma, 25, "lamp", "first frame");
+    rig_close(&rig);
 }
 
 static void fine_texture(void)
@@ -158,5 +177,6 @@ static void a_given_sigma_is_used_at_once(void)
     rig_close(&rig);
 }
 
-SUITE(TEST(white_noise), TEST(areas_without_noise), TEST(fine_texture), TEST(coarse_noise), TEST(repeated_frames),
+SUITE(TEST(white_noise), TEST(areas_without_noise), TEST(a_lamp_does_not_outvote_a_single_picture),
+      TEST(fine_texture), TEST(coarse_noise), TEST(repeated_frames),
       TEST(a_change_of_gain_is_followed_in_half_a_second), TEST(a_given_sigma_is_used_at_once))

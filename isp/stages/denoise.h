@@ -24,7 +24,7 @@ struct hush_denoise {
 
     /* As the motion and temporal stages last left them; the stages before those see the last frame's. */
     struct hush_flow flow;
-    const struct hush_gpu_plane *history; /* its luma; NULL if there is none */
+    struct hush_picture history; /* with no planes if there is none */
     const struct hush_gpu_plane *state;
     struct hush_picture input; /* what the history last took in */
 };

@@ -2,7 +2,7 @@
  *
  * Level n of the pyramid is the picture at 1 / 2^n. Levels 2 and up are matched against the last input, whose
  * noise is small by then, and levels 1 and 0 against the history. fast stops at level 2. balanced goes on to
- * level 1 and best to level 0, and both then refine. */
+ * level 1 and refines once; best goes on to level 0 and refines twice. */
 #include "isp/stages/denoise.h"
 
 #define LEVELS 7
@@ -20,7 +20,7 @@ struct motion {
     struct level levels[LEVELS];
     int top;
     struct hush_gpu_plane *spare_flow; /* for level 2, whose last flow may still be wanted */
-    struct hush_gpu_plane *tensors, *pulls, *refined[2];
+    struct hush_gpu_plane *tensors, *pulls, *draft, *refined[2];
 };
 
 static void open_level(struct motion *motion, const struct hush_stage_env *env, int n)
@@ -51,6 +51,8 @@ static int motion_open(void *state, struct hush_stage_env *env)
     int finest = hush_denoise_wants(env, HUSH_PRESET_BEST) ? 0 : hush_denoise_beyond_fast(env) ? 1 : 2;
     for (int n = finest; n <= motion->top + motion->top % 2; n++) /* levels are made in pairs */
         open_level(motion, env, n);
+    if (finest == 0)
+        motion->draft = hush_denoise_cells(arena, HUSH_PLANE_TEXEL, width, height);
     motion->shrink = hush_gpu_kernel_create(arena, "motion", "", "motion_shrink");
     motion->scan = hush_gpu_kernel_create(arena, "motion", "", "motion_scan");
     motion->search = hush_gpu_kernel_create(arena, "motion", "", "motion_search");
@@ -74,10 +76,10 @@ static void build_pyramid(struct motion *motion, const struct hush_job *job, int
     for (int n = 0; n < motion->top; n += 2) {
         const struct hush_gpu_plane *from = n ? levels[n].now : job->picture.luma;
         struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(levels[n + 2].now);
-        int halves = n ? 1 : finest < 2 && shared->history ? 2 : 0;
+        int halves = n ? 1 : finest < 2 && shared->history.luma ? 2 : 0;
         HUSH_LAUNCH(motion->shrink, shape.texels, shape.height, HUSH_PLANE(from),
-                    HUSH_PLANE(halves > 1 ? shared->history : shared->still), HUSH_PLANE(levels[n + 2].now),
-                    HUSH_PLANE(halves ? levels[n + 1].now : shared->unused),
+                    HUSH_PLANE(halves > 1 ? shared->history.luma : shared->still),
+                    HUSH_PLANE(levels[n + 2].now), HUSH_PLANE(halves ? levels[n + 1].now : shared->unused),
                     HUSH_PLANE(halves > 1 ? levels[1].before : shared->unused), HUSH_INT(halves));
     }
 }
@@ -94,7 +96,7 @@ static struct hush_flow search(struct motion *motion, const struct hush_job *job
         level = &motion->levels[n];
         shape = hush_gpu_plane_shape(level->flow);
         HUSH_LAUNCH(motion->search, shape.width, shape.height, HUSH_PLANE(n ? level->now : job->picture.luma),
-                    HUSH_PLANE(n ? level->before : shared->history), HUSH_PLANE(level[1].flow),
+                    HUSH_PLANE(n ? level->before : shared->history.luma), HUSH_PLANE(level[1].flow),
                     HUSH_INT(n + 1 == motion->top ? SCAN_ROWS : 1), HUSH_PLANE(shared->flow.plane),
                     HUSH_INT(shared->flow.shift), HUSH_PLANE(level->flow), HUSH_INT(n),
                     HUSH_BUFFER(shared->noise));
@@ -102,20 +104,19 @@ static struct hush_flow search(struct motion *motion, const struct hush_job *job
     return (struct hush_flow){level->flow, finest};
 }
 
-static struct hush_flow refine(struct motion *motion, const struct hush_job *job, struct hush_flow coarse)
+static struct hush_flow refine(const struct motion *motion, const struct hush_job *job,
+                               struct hush_flow coarse, struct hush_gpu_plane *result)
 {
     const struct hush_denoise *shared = job->denoise;
     struct hush_gpu_plane_shape shape = hush_gpu_plane_shape(motion->tensors);
-    HUSH_SWAP(motion->refined[0], motion->refined[1]);
     HUSH_LAUNCH(motion->linearise, shape.width, shape.height, HUSH_PLANE(job->picture.luma),
-                HUSH_PLANE(shared->history), HUSH_PLANE(coarse.plane), HUSH_INT(coarse.shift),
+                HUSH_PLANE(shared->history.luma), HUSH_PLANE(coarse.plane), HUSH_INT(coarse.shift),
                 HUSH_PLANE(motion->tensors), HUSH_PLANE(motion->pulls), HUSH_BUFFER(shared->noise));
     HUSH_LAUNCH(motion->settle, shape.width, shape.height, HUSH_PLANE(motion->tensors),
                 HUSH_PLANE(motion->pulls), HUSH_PLANE(coarse.plane), HUSH_INT(coarse.shift),
                 HUSH_PLANE(shared->flow.plane), HUSH_INT(shared->flow.shift), HUSH_PLANE(shared->state),
-                HUSH_PLANE(motion->levels[2].now), HUSH_PLANE(motion->refined[0]),
-                HUSH_BUFFER(shared->noise));
-    return (struct hush_flow){motion->refined[0], 0};
+                HUSH_PLANE(motion->levels[2].now), HUSH_PLANE(result), HUSH_BUFFER(shared->noise));
+    return (struct hush_flow){result, 0};
 }
 
 static bool motion_run(void *state, struct hush_job *job)
@@ -123,17 +124,23 @@ static bool motion_run(void *state, struct hush_job *job)
     struct motion *motion = state;
     struct hush_denoise *shared = job->denoise;
     int finest = job->preset == HUSH_PRESET_FAST ? 2 : job->preset == HUSH_PRESET_BEST ? 0 : 1;
-    if (motion->opts->temporal <= 0 || !shared->history)
+    if (motion->opts->temporal <= 0 || !shared->history.luma)
         shared->flow = (struct hush_flow){shared->still, 0};
     if (motion->opts->temporal <= 0)
         return true;
 
     build_pyramid(motion, job, finest);
     /* Across a step of exposure nothing matches well, so the last flow stands. */
-    if (!shared->history || job->history_gain != 1)
+    if (!shared->history.luma || job->history_gain != 1)
         return true;
     struct hush_flow found = search(motion, job, finest);
-    shared->flow = finest < 2 ? refine(motion, job, found) : found;
+    if (finest == 0)
+        found = refine(motion, job, found, motion->draft);
+    if (finest < 2) {
+        HUSH_SWAP(motion->refined[0], motion->refined[1]);
+        found = refine(motion, job, found, motion->refined[0]);
+    }
+    shared->flow = found;
     return true;
 }
 

@@ -78,9 +78,9 @@ static void improve(struct nlm *nlm, const struct hush_job *job, float boost)
 {
     const struct hush_denoise *shared = job->denoise;
     bool best = job->preset == HUSH_PRESET_BEST;
-    struct hush_picture input = !best             ? (struct hush_picture){.luma = shared->still}
-                                : shared->history ? shared->input
-                                                  : job->picture;
+    struct hush_picture input = !best                  ? (struct hush_picture){.luma = shared->still}
+                                : shared->history.luma ? shared->input
+                                                       : job->picture;
     struct tiles tiles = count_tiles(job->picture, 16, 0, 0);
     HUSH_LAUNCH(nlm->coarse, tiles.columns, tiles.rows, HUSH_DENOISE_IN(shared, nlm->means),
                 HUSH_DENOISE_OUT(shared, nlm->changes), HUSH_INT(tiles.chroma_rows), HUSH_FLOAT(boost),

@@ -19,7 +19,7 @@
 static const struct {
     int share;    /* one block in this many is a sample */
     int interval; /* in frames */
-} efforts[] = {[HUSH_PRESET_FAST] = {6, 4}, [HUSH_PRESET_BALANCED] = {2, 3}, [HUSH_PRESET_BEST] = {1, 1}};
+} efforts[] = {[HUSH_PRESET_FAST] = {3, 4}, [HUSH_PRESET_BALANCED] = {2, 3}, [HUSH_PRESET_BEST] = {1, 1}};
 
 struct noise {
     struct hush_denoise shared;
@@ -62,7 +62,7 @@ static void noise_reset(void *state)
     noise->kept_samples = 0;
     noise->count = 0;
     noise->shared.flow = (struct hush_flow){noise->shared.still, 0};
-    noise->shared.history = NULL;
+    noise->shared.history = (struct hush_picture){0};
     noise->shared.state = noise->shared.fresh;
     hush_gpu_buffer_clear(noise->running);
 }

@@ -87,12 +87,12 @@ static bool temporal_run(void *state, struct hush_job *job)
     struct temporal *temporal = state;
     struct hush_denoise *shared = job->denoise;
     if (temporal->opts->temporal <= 0) {
-        shared->history = NULL;
+        shared->history = (struct hush_picture){0};
         shared->state = shared->fresh;
         return true;
     }
 
-    if (shared->history) {
+    if (shared->history.luma) {
         update(temporal, job);
         shared->state = temporal->states[0];
     } else {
@@ -101,12 +101,13 @@ static bool temporal_run(void *state, struct hush_job *job)
             hush_gpu_plane_copy(temporal->history.chroma, job->picture.chroma);
     }
     shared->input = job->picture;
-    shared->history = job->picture.luma = temporal->history.luma;
+    shared->history = temporal->history;
+    job->picture.luma = temporal->history.luma;
     job->picture.chroma = temporal->history.chroma;
 
     if (!spatial_follows(temporal->opts)) {
         struct hush_gpu_plane_shape cells = hush_gpu_plane_shape(temporal->residual);
-        HUSH_LAUNCH(temporal->leftover, cells.width, cells.height, HUSH_PLANE(shared->history),
+        HUSH_LAUNCH(temporal->leftover, cells.width, cells.height, HUSH_PLANE(shared->history.luma),
                     HUSH_PLANE(shared->state), HUSH_PLANE(temporal->residual), HUSH_BUFFER(shared->noise));
         job->residual = temporal->residual;
     }

@@ -1,4 +1,6 @@
 """Noisy sequences with their clean originals, true noise models, and the motion that the search finds in them."""
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 from dataclasses import dataclass, fields
 from random import Random
@@ -6,7 +8,7 @@ from random import Random
 import torch
 import torch.nn.functional as F
 from noises import add_noise, split
-from scenes import FRAMES, HEIGHT, WIDTH, Shot, make_scene, spread
+from scenes import FRAMES, HEIGHT, WIDTH, Shot, blur, grain, make_scene, spread
 from torch import Tensor
 from twin_motion import coarse_flow
 from twin_noise import block_features, true_model
@@ -50,6 +52,15 @@ def burn_in(rng: Random, luma: Tensor, chroma: Tensor) -> None:
     chroma[:, :, top // 2:(top + height) // 2] = 128
 
 
+def clip_blobs(rng: Random, luma: Tensor, chroma: Tensor) -> None:
+    """Lamps or crushed shadows, in which next to nothing is left of the noise."""
+    level, side = rng.choice(((235, -1), (235, -1), (255, -1), (16, 1)))
+    mask = blur((grain((1, 1, HEIGHT, WIDTH), 10) > rng.uniform(0.8, 2)).float(), 1.5)
+    rest = (grain(luma[:, :1].shape, rng.uniform(0.3, 1)) - rng.uniform(0, 2)).relu() * spread(rng, 0.5, 6)
+    luma[:, :2] = torch.lerp(luma[:, :2], torch.cat([level + side * rest, level + 0 * rest], 1), mask).round()
+    chroma.copy_(torch.lerp(chroma, 128 + side * F.avg_pool2d(rest, 2), F.avg_pool2d(mask, 2)).round())
+
+
 def make_sequence(seed: int, shots: list[Shot]) -> Sequences:
     rng = Random(seed)
     scene_seed, noise_seed = rng.getrandbits(40), rng.getrandbits(40)
@@ -65,6 +76,8 @@ def make_sequence(seed: int, shots: list[Shot]) -> Sequences:
     luma, chroma, model, share = parts
     if rng.random() < 0.12:
         burn_in(rng, luma, chroma)
+    if rng.random() < 0.2:
+        clip_blobs(rng, luma, chroma)
     noisy = luma[:, :1]
     left = (torch.arange(FRAMES).view(-1, 1, 1, 1) + 1.0).rsqrt().clamp(min=rng.uniform(0.25, 0.55))
     history = torch.lerp(luma[:, 1:2], noisy, left).roll(1, 0)  # stands in for the filter's own

@@ -29,7 +29,8 @@ def headers(weights: Weights) -> dict[str, Tables]:
                   "noise_quiet": noise.quiet, "noise_reach": noise.reach},
         "motion": {**network("motion_net", balanced.refiner.net), "motion_tuning": balanced.refiner.tuning},
         "temporal": {**network("temporal_net", balanced.temporal.net), "temporal_taps": balanced.temporal.tap_table(),
-                     **network("temporal_fast_net", fast.temporal.net), "temporal_fast_taps": fast.temporal.tap_table()},
+                     **network("temporal_fast_net", fast.temporal.net),
+                     "temporal_fast_taps": fast.temporal.tap_table()},
         "nlm": {**network("nlm_fine", balanced.fine.net), **network("nlm_coarse", balanced.coarse.net),
                 **network("nlm_fast", fast.fine.net)},
         "nlm_wiener": wiener("nlm_wiener", balanced.wiener),
@@ -46,16 +47,16 @@ def table_text(name: str, table: Tensor) -> str:
     return "\n".join([f"WEIGHTS({name}) = {{", *lines, "};", ""])
 
 
-def main() -> None:
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
+def export(state: Tables, folder: Path) -> None:
     weights = Weights()
-    weights.load_state_dict(torch.load(sys.argv[1]))
+    weights.load_state_dict(state)
     for name, tables in headers(weights).items():
         text = "".join(table_text(*item) for item in tables.items())
         notice = "/* Written by scripts/tune/export.py; do not edit. */\n// clang-format off\n"
-        (Path(sys.argv[2]) / f"{name}_weights.h").write_text(notice + text)
+        (folder / f"{name}_weights.h").write_text(notice + text)
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    export(torch.load(sys.argv[1]), Path(sys.argv[2]))

@@ -3,6 +3,8 @@
 The noise estimator is fitted first, against the true noise. The filters are then fitted through their own
 recursion, on its estimates, to the mean PSNR. Needs PyTorch, and a GPU to finish in minutes.
 """
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 import argparse
 import time
@@ -162,6 +164,8 @@ def main() -> None:
     if args.noise_seconds:
         job = Job("noise", weights.noise, lambda: noise_losses(weights.noise, data, 2 * args.batch), args.rate)
         optimise([job], args.noise_seconds, save)
+    if not args.filter_seconds:
+        return
     models = estimate(weights.noise, data)
     filters: dict[str, Balanced | Fast] = {"balanced": weights.balanced, "fast": weights.fast}
     optimise([Job(name, model, Player(model, data, models, args.batch).losses, args.rate)

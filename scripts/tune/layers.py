@@ -3,6 +3,8 @@
 Pictures are (batch, channel, height, width) tensors in 8-bit levels. A cell is 4x4 pixels; whatever
 is kept per cell or per block has its channels last.
 """
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 import functools
 import math

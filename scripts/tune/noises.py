@@ -38,7 +38,8 @@ def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
     noise = torch.randn_like(linear)
     noise = (lasting(rng, noise) if harsh else noise) * deviation * sites
     square, cross = [[1.0, 2, 1], [2, 4, 2], [1, 2, 1]], [[0.0, 1, 0], [1, 4, 1], [0, 1, 0]]
-    noise = F.conv2d(F.pad(noise, (1,) * 4, mode="reflect"), torch.tensor([square, cross, square])[:, None] / 4, groups=3)
+    demosaic = torch.tensor([square, cross, square])[:, None] / 4
+    noise = F.conv2d(F.pad(noise, (1,) * 4, mode="reflect"), demosaic, groups=3)
     if harsh:
         noise = torch.lerp(noise, blur(noise, rng.uniform(0.7, 1.6)) * 1.6, rng.uniform(0, 0.9))
         patches = torch.randn(len(noise), 1, *(n // 8 for n in noise.shape[2:])) * rng.uniform(0, 0.5)
@@ -57,7 +58,8 @@ def unusual(rng: Random, clean: Planes, sigma: float) -> Planes:
         noise = grain(plane.shape, size) + rng.uniform(0, 0.4) * grain(plane.shape, rng.choice((0.2, 2 * size)))
         if enlarged:
             small = torch.randn(*plane.shape[:2], *(n // enlarged + 1 for n in plane.shape[2:]))
-            noise = F.avg_pool2d(F.interpolate(small, scale_factor=enlarged), 2, 1)[..., :plane.shape[2], :plane.shape[3]]
+            noise = F.avg_pool2d(F.interpolate(small, scale_factor=enlarged), 2, 1)
+            noise = noise[..., :plane.shape[2], :plane.shape[3]]
         if tails < 0.5:
             noise *= torch.exp(grain(plane.shape, rng.choice((0.2, 1.5, 3))) * rng.uniform(0.15, 0.55))
         noise = lasting(rng, noise) if lasts else noise
@@ -99,7 +101,7 @@ def add_noise(rng: Random, scene: Tensor, gain: float) -> Planes:
         share = rng.choice((1, 1, 1, 1, 0.5, 0))
         return clean[0] + sigma * torch.randn_like(clean[0]), clean[1] + sigma * share * torch.randn_like(clean[1])
     if kind < 0.75:
-        level = gain**2 * spread(rng, 0.001, 0.03)
+        level = gain**2 * spread(rng, 0.001, 0.06)
         noisy = sensor(rng, scene, level, False)
         if kind < 0.63:
             return noisy

@@ -1,4 +1,6 @@
 """The presets as differentiable models, and what each is fitted to."""
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 from typing import NamedTuple
 
@@ -63,8 +65,10 @@ class Filter(nn.Module):
 
         both = History(*(judged(list(part)) for part in zip(*histories)))
         truth, truth_chroma = judged(list(luma)), judged(list(chroma))
-        results = [*self.spatial(both, [truth[:, :1], truth_chroma[:, :2]], judged(list(models))), [both.luma, both.chroma]]
-        scores = [torch.stack([decibels(y, truth[:, 1:2], 1 + self.care * (truth[:, 2:] - 1)), decibels(uv, truth_chroma[:, 2:])]) for y, uv in results]
+        results = self.spatial(both, [truth[:, :1], truth_chroma[:, :2]], judged(list(models)))
+        weight = 1 + self.care * (truth[:, 2:] - 1)
+        scores = [torch.stack([decibels(y, truth[:, 1:2], weight), decibels(uv, truth_chroma[:, 2:])])
+                  for y, uv in [*results, [both.luma, both.chroma]]]
         total = sum(scores[:-1], luma.new_zeros(2)) / (len(scores) - 1) + 0.15 * scores[-1]
         loss = motion_loss - total[0] - 0.35 * total[1]
         return Memory(*history, last, shadow), torch.cat([loss[None], motion_loss[None], *scores])

@@ -2,6 +2,8 @@
 
 A flow is (batch, rows, columns, xy), one vector for each cell: now(p) = before(p + flow).
 """
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 import torch
 import torch.nn.functional as F

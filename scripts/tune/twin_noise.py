@@ -3,6 +3,8 @@
 A plane's model is 14 numbers: log2 of the variance of DCT band 2 at eight brightnesses, then its shape: log2 of
 bands 0, 1, 3 and 4 relative to band 2, the correlation between frames, and how uneven the noise is.
 """
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 import functools
 
@@ -14,6 +16,7 @@ from torch import Tensor, nn
 BINS = 8
 BAND_SIZES = (1.0, 3.0, 12.0, 32.0, 16.0)
 DECAY = 0.65
+QUIETEST = 1.5  # a bin gains no more say from being further under the usual level than this
 FLOOR = 0.05  # of a variance
 
 
@@ -102,7 +105,7 @@ def total_level(model: Tensor) -> Tensor:
 
 
 class Estimator(nn.Module):
-    """Each block votes for a model, with a confidence. Quiet blocks count for more, as in a low percentile."""
+    """Each block votes for a model, with a confidence. How much quiet blocks and bins count is fitted too."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -123,10 +126,12 @@ class Estimator(nn.Module):
         age = torch.arange(features.shape[1])[:, None] - torch.arange(features.shape[1])
         sums = ((DECAY ** age.abs()).tril() @ sums.flatten(2)).view_as(sums)
         means = sums[..., 1:] / (sums[..., :1] + 1e-15)
-        say = torch.exp2(self.quiet[2] * torch.log2(sums[..., :1] + 1e-15) - self.quiet[1] * means[..., :1])
+        usual = sums[..., 1:2].sum(-2, keepdim=True) / (sums[..., :1].sum(-2, keepdim=True) + 1e-15)
+        loudness = torch.maximum(means[..., :1], usual - QUIETEST)
+        say = torch.exp2(self.quiet[2] * torch.log2(sums[..., :1] + 1e-15) - self.quiet[1] * loudness)
         say = say * (sums[..., :1] > 0)
-        reach = torch.exp2(self.reach.index_select(0, (torch.arange(BINS)[:, None] - torch.arange(BINS)).abs().flatten()))
-        reach = reach.view(BINS, BINS)
+        apart = (torch.arange(BINS)[:, None] - torch.arange(BINS)).abs()
+        reach = torch.exp2(self.reach.index_select(0, apart.flatten())).view(BINS, BINS)
         levels = (reach @ (say * means[..., :1]) / (reach @ say))[..., 0]
         mean = (say * means).sum(-2) / say.sum(-2)
         fix = self.whole(torch.cat([log(sums[..., 0].sum(-1, keepdim=True), 1e-15), mean * 0.25], -1))

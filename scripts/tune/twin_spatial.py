@@ -2,6 +2,8 @@
 
 Y, U and V go through the same networks, which are told whether a plane is chroma.
 """
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 import functools
 from typing import NamedTuple
@@ -34,7 +36,8 @@ def planes(history: History, noisy: list[Tensor], models: Tensor) -> tuple[Plane
     luma = torch.cat([history.state[..., :2], brightness], -1)
     row = F.avg_pool2d(history.luma.detach()[:, :, 4::8], (1, 4))[:, 0, :, 1::2, None]
     chroma = torch.cat([history.state[:, 1::2, 1::2, 2:3].expand(-1, -1, -1, 2), row], -1)
-    return Plane(history.luma, noisy[0], luma, models[:, 0], 0), Plane(history.chroma, noisy[1], chroma, models[:, 1], 4)
+    return (Plane(history.luma, noisy[0], luma, models[:, 0], 0),
+            Plane(history.chroma, noisy[1], chroma, models[:, 1], 4))
 
 
 @functools.cache
@@ -119,7 +122,8 @@ class Wiener(nn.Module):
         t, e = spectra[:2]
         t2, e2 = t.square() * about[:, :1], e.square() * about[:, :1]
         pilot_energy = e2 @ means
-        features = [about[:, 2:3], log(t2 @ means[:, 1:], 0.03), about[:, 3:4], log(pilot_energy[:, 1:], 0.03), about[:, 4:]]
+        features = [about[:, 2:3], log(t2 @ means[:, 1:], 0.03), about[:, 3:4],
+                    log(pilot_energy[:, 1:], 0.03), about[:, 4:]]
         if self.restores:
             taken = spectra[2] - t
             likeness = (taken * e) @ means * about[:, :1] / (pilot_energy + 2)

@@ -3,6 +3,8 @@
 The state of a cell is the history's variance relative to one frame's noise (luma's fine band, luma's low band,
 chroma), and a running mean of how far its luma lags.
 """
+# PyTorch is not needed for the linters, and is then untyped.
+# mypy: allow-subclassing-any, allow-untyped-decorators
 
 from typing import NamedTuple
 
@@ -104,14 +106,15 @@ class Temporal(nn.Module):
         brightness = now.mean(-1)
         level, chroma_level = level_at(models[:, 0], brightness), level_at(models[:, 1], brightness)
         shape = models[:, :, None, None, BINS:]
-        scale = torch.exp2(-0.5 * torch.stack([level + shape[:, 0, ..., 1] - 4, chroma_level - 2, chroma_level - 2], -1))
+        of_means = [level + shape[:, 0, ..., 1] - 4, chroma_level - 2, chroma_level - 2]
+        scale = torch.exp2(-0.5 * torch.stack(of_means, -1))
         detail = old.luma[:, 0] - old.luma[:, 0].mean(-1, keepdim=True)
         sums = torch.stack([(smooth - mean[..., :1]).square(), (d - smooth).square(), detail.square(), detail * d], -1)
         sums = sums.mean(-2) * torch.exp2(-level)[..., None]
         cell = torch.cat([gain(sums[..., :3] * constant((1.0, 0.25, 0.125))),
                           squash(sums[..., 3:] / (sums[..., 2:3] + 1))], -1)
         drift = old.state[..., 3] * scale[..., 0]
-        speed = log(flow.square().sum(-1, keepdim=True), 0.01)
+        speed = log(flow.square().sum(-1, keepdim=True).clamp(max=16), 0.01)
         noise = context(models[:, 0], level, chroma_level - level)
 
         def sizes(m: Tensor) -> Tensor:

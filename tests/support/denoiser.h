@@ -9,7 +9,8 @@ extern const struct hush_stage hush_stage_noise, hush_stage_motion, hush_stage_t
 /* Adds the stages to a started rig. Those that its options do not need are left out. */
 static inline void denoiser_add(struct rig *rig)
 {
-    const struct hush_stage *stages[] = {&hush_stage_noise, &hush_stage_motion, &hush_stage_temporal, &hush_stage_nlm};
+    const struct hush_stage *stages[] = {&hush_stage_noise, &hush_stage_motion, &hush_stage_temporal,
+                                         &hush_stage_nlm};
     for (size_t i = 0; i < HUSH_COUNT(stages); i++)
         REQUIRE(rig_add(rig, stages[i]) >= 0);
 }
