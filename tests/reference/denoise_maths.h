@@ -12,9 +12,11 @@
         __VA_ARGS__                                                                                          \
     }
 #define LAYER(out, in, weights, hidden) dense(out, HUSH_COUNT(out), in, HUSH_COUNT(in), weights, hidden)
+// NOLINTBEGIN(bugprone-macro-parentheses): x and y are declared
 #define SQUARE(size, x, y)                                                                                   \
     for (int y = 0; (y) < (size); (y)++)                                                                     \
         for (int x = 0; (x) < (size); (x)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline double limit(double v, double low, double high)
 {
