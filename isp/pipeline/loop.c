@@ -145,6 +145,7 @@ static int reopen_source(struct loop *loop)
     }
     hush_relay_set(&hush->capture.relay, HUSH_RELAY_PASS);
 
+    hush_debug(hush->log, "the input is open again");
     loop->phase = STREAMING;
     return 0;
 }

@@ -52,7 +52,8 @@ class Capture(vm.Case):
     def test_one_run_survives_every_fault(self):
         self.modprobe("vivid", "node_types=1")
         process = self.start(*RUN, "-i", "/dev/video0", "--size", "320x180", "--format", "YUYV", "--fps", 5,
-                             "--ctrl", "gain=77", "--ctrl", "wrap_sequence_number=1", "-o", "out.y4m")
+                             "--ctrl", "gain=77", "--ctrl", "wrap_sequence_number=1", "-o", "out.y4m",
+                             "--log-level", "debug")
 
         def goes_on(returns):
             self.wait_for(lambda: process.messages().count("the input is back") >= returns, process)
@@ -65,8 +66,8 @@ class Capture(vm.Case):
         self.wait_for(lambda: self.stats()[-1]["sinks"][0]["dropped_by_cause"]["damaged"], process)
         vm.sh("v4l2-ctl", "-c", "inject_fatal_streaming_error=1")
         goes_on(1)
-        vm.sh("v4l2-ctl", "-c", "percentage_of_dropped_buffers=100,gain=5")
-        self.wait_for(lambda: "77" in vm.sh("v4l2-ctl", "-C", "gain"), process)  # only reopening sets it again
+        vm.sh("v4l2-ctl", "-c", "percentage_of_dropped_buffers=100")
+        self.wait_for(lambda: process.messages().count("the input is open again") >= 2, process)
         self.assertIn("no frame for 2 s", process.messages())
         vm.sh("v4l2-ctl", "-c", "percentage_of_dropped_buffers=0")
         goes_on(2)
