@@ -13,13 +13,13 @@ LIBCLC ?= $(firstword $(wildcard $(addsuffix /clc/nvptx64--nvidiacl.bc,/usr/lib 
 CUDA := $(if $(PTX_DIR),1,$(if $(and $(LIBCLC),$(shell command -v $(CLANG))),1,missing))
 PTX_FILES := $(if $(filter 1,$(CUDA)),$(patsubst %,$(or $(PTX_DIR),$(BUILD)/ptx)/%.ptx,$(CL_VARIANTS)))
 
-# sm_53 is the first Jetson Nano, and has half arithmetic from PTX 6.0. Division is as exact as OpenCL's.
+# sm_53 is the first Jetson Nano. Division is as exact as OpenCL's.
 # Small conditionals become selections, since a branch between two loads keeps them from overlapping.
 PTX_FLAGS := -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_53 -O3 -S -I. \
 	-Xclang -fdenormal-fp-math-f32=preserve-sign \
 	-mllvm -two-entry-phi-node-folding-threshold=32 -mllvm -phi-node-folding-threshold=16 \
 	-mllvm -disable-machine-sink -ffp-contract=fast -mllvm -nvptx-prec-divf32=1 -Xclang -target-feature -Xclang +ptx60 \
-	-Xclang -finclude-default-header -Xclang -cl-ext=+cl_khr_fp16 -Xclang -mlink-builtin-bitcode -Xclang $(LIBCLC) \
+	-Xclang -finclude-default-header -Xclang -mlink-builtin-bitcode -Xclang $(LIBCLC) \
 	-Wno-linker-warnings -Wno-unknown-warning-option -Wno-pass-failed -include cl/ptx.h -DPLANE_IMAGE=0 -DPORT_FORM=0
 
 LIB_OBJECTS += $(BUILD)/generated/kernel_sources.o $(BUILD)/generated/kernel_ptx.o

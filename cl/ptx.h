@@ -3,8 +3,6 @@
 #ifndef HUSH_CL_PTX_H
 #define HUSH_CL_PTX_H
 
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-
 #define PTX_FUNCTION static inline __attribute__((overloadable, always_inline, unused))
 
 /* Each of these makes a function's vector forms from its scalar one. */
@@ -27,13 +25,9 @@
     {                                                                                                        \
         return expression;                                                                                   \
     }                                                                                                        \
-    PTX_FUNCTION half name(half a)                                                                           \
-    {                                                                                                        \
-        return (half)name((float)a);                                                                         \
-    }                                                                                                        \
-    PTX_WIDTHS(PTX_UNARY, float, name) PTX_WIDTHS(PTX_UNARY, half, name)
+    PTX_WIDTHS(PTX_UNARY, float, name)
 
-/* The compiler fuses this, two halves at a time. */
+/* The compiler fuses this. */
 #define PTX_MAD(type, name, first, rest)                                                                     \
     PTX_FUNCTION type name(type a, type b, type c)                                                           \
     {                                                                                                        \
@@ -55,10 +49,8 @@ PTX_FLOAT_FUNCTION(ptx_fabs, __builtin_fabsf(a))
 
 PTX_FUNCTION float ptx_fmin(float a, float b) { return __builtin_fminf(a, b); }
 PTX_FUNCTION float ptx_fmax(float a, float b) { return __builtin_fmaxf(a, b); }
-PTX_FUNCTION half ptx_fmin(half a, half b) { return b < a ? b : a; }
-PTX_FUNCTION half ptx_fmax(half a, half b) { return b > a ? b : a; }
-PTX_WIDTHS(PTX_BINARY, float, ptx_fmin) PTX_WIDTHS(PTX_BINARY, half, ptx_fmin)
-PTX_WIDTHS(PTX_BINARY, float, ptx_fmax) PTX_WIDTHS(PTX_BINARY, half, ptx_fmax)
+PTX_WIDTHS(PTX_BINARY, float, ptx_fmin)
+PTX_WIDTHS(PTX_BINARY, float, ptx_fmax)
 
 PTX_FUNCTION float ptx_divide(float a, float b) { return __nvvm_div_approx_ftz_f(a, b); }
 PTX_FUNCTION float ptx_powr(float a, float b) { return ptx_exp2(b * ptx_log2(a)); }
@@ -66,7 +58,6 @@ PTX_WIDTHS(PTX_BINARY, float, ptx_divide)
 PTX_WIDTHS(PTX_BINARY, float, ptx_powr)
 
 PTX_MAD(float, ptx_mad, , ) PTX_WIDTHS(PTX_MAD, float, ptx_mad)
-PTX_MAD(half, ptx_mad, , ) PTX_WIDTHS(PTX_MAD, half, ptx_mad)
 // clang-format on
 
 #define exp2 ptx_exp2
@@ -90,12 +81,7 @@ PTX_MAD(half, ptx_mad, , ) PTX_WIDTHS(PTX_MAD, half, ptx_mad)
 #define fma ptx_mad
 #define mad ptx_mad
 
-#define convert_half(v) ((half)(v))
 #define convert_float(v) ((float)(v))
-#define convert_half2(v) __builtin_convertvector(v, half2)
-#define convert_half4(v) __builtin_convertvector(v, half4)
-#define convert_half8(v) __builtin_convertvector(v, half8)
-#define convert_half16(v) __builtin_convertvector(v, half16)
 #define convert_float2(v) __builtin_convertvector(v, float2)
 #define convert_float4(v) __builtin_convertvector(v, float4)
 #define convert_float8(v) __builtin_convertvector(v, float8)

@@ -93,10 +93,7 @@ static int list(struct hush_gpu_device *devices, int max)
         if (capability < OLDEST_CAPABILITY)
             continue;
         struct hush_gpu_device *device = &devices[count++];
-        /* Pascal's desktop chips run half at a sixty-fourth of float's rate. */
-        *device = (struct hush_gpu_device){.backend = &hush_cuda_backend,
-                                           .ordinal = id,
-                                           .info = {.half = true, .fast_half = capability != 61}};
+        *device = (struct hush_gpu_device){.backend = &hush_cuda_backend, .ordinal = id};
         cu.cuDeviceGetName(device->info.name, sizeof(device->info.name) - 1, id);
         snprintf(device->info.api, sizeof(device->info.api), "CUDA %d.%d", version / 1000,
                  version % 1000 / 10);

@@ -21,9 +21,7 @@ struct hush_gpu_info {
     char name[128];
     char api[128]; /* such as "OpenCL 3.0, ARM Platform" or "CUDA 11.4" */
     bool cpu;
-    bool images;    /* private planes are image2d_t; in a listing, that they can be */
-    bool half;      /* variants with HALF=1 can be built */
-    bool fast_half; /* and are worth it: half arithmetic runs faster than float */
+    bool images; /* private planes are image2d_t; in a listing, that they can be */
 };
 
 enum {
@@ -114,8 +112,8 @@ void hush_gpu_buffer_read(const struct hush_gpu_buffer *buffer, void *data);
 
 /* Kernels */
 
-/* Finds kernel name in cl/PROGRAM.cl, built with variant: "" or definitions such as "PRESET=1 HALF=0". Each
- * variant is declared in that file, on a line of its own, as `// variant: PRESET=1 HALF=0`, and a file that
+/* Finds kernel name in cl/PROGRAM.cl, built with variant: "" or definitions such as "PRESET=1 GREY=0". Each
+ * variant is declared in that file, on a line of its own, as `// variant: PRESET=1 GREY=0`, and a file that
  * declares none has only "". Programs are shared, and cached on disk. */
 struct hush_gpu_kernel *hush_gpu_kernel_create(struct hush_gpu_arena *arena, const char *program,
                                                const char *variant, const char *name);

@@ -46,7 +46,6 @@ static int open_belt(struct belt *belt, struct hush_probe *probe, struct hush_fr
         (err = open_port(&belt->ports[1], probe, to, HUSH_PORT_OUT, probed == WRITING)))
         return err;
     belt->opts->log = probe->opts->log;
-    belt->opts->precision = probe->opts->precision;
     belt->opts->temporal = belt->opts->nlm = denoise;
     belt->opts->sharpen = 0;
     struct hush_chain_config config = {
@@ -152,7 +151,7 @@ int hush_probe_kernels(struct hush_probe *probe, double *gain_db)
             "the device changes pixels that should pass untouched (try --memory buffer, or another driver)");
     if (!err && !(err = measure_gain(probe, &desk, gain_db)) && *gain_db < LEAST_GAIN_DB)
         err = hush_fail(&probe->opts->log, -EIO,
-                        "the denoiser gains only %.1f dB on this device (try --precision float, --memory "
+                        "the denoiser gains only %.1f dB on this device (try --memory "
                         "buffer, or another driver)",
                         *gain_db);
     close_desk(&desk);

@@ -103,10 +103,9 @@ static void learn_from(struct hush *hush, const struct hush_pipeline_job *job)
     hush_exposure_update(hush->capture.exposure, job->stamp.sequence, &job->measures);
     if (hush->opts->record == HUSH_RECORD_MOTION)
         follow_motion(hush, job);
-    if (job->compiles)
-        return;
+
     hush->slowest_job_ns = HUSH_MAX(hush->slowest_job_ns, job->waited_ns);
-    if (hush->auto_preset)
+    if (hush->auto_preset && !job->compiles)
         hush_governor_note(&hush->governor, job->start_ns, hush_clock_ns(), hush->log);
 }
 

@@ -10,7 +10,7 @@ import preview
 import support
 from support import BUILD, PLAIN, read_y4m
 
-CLIP = ("-i", "demo", "--size", "66x34", "--frames", 4, "--precision", "float", "-y", "-o", "out.y4m")
+CLIP = ("-i", "demo", "--size", "66x34", "--frames", 4, "-y", "-o", "out.y4m")
 FAKE_CUDA = {"LD_LIBRARY_PATH": f"{BUILD}/tests/fakes/cuda:{os.environ.get('LD_LIBRARY_PATH', '')}"}
 needs_cuda = unittest.skipUnless(".entry" in (BUILD / "generated/kernel_ptx.c").read_text(), "built without PTX")
 

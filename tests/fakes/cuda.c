@@ -4,8 +4,7 @@
  *
  *   LD_LIBRARY_PATH=$BUILD/tests/fakes/cuda HUSH_FAKE_CUDA_LOG=calls hushcam ...
  *
- * HUSH_FAKE_CUDA_DISCRETE gives the GPU memory of its own. PoCL has no half, so HALF=1 variants run as
- * HALF=0. */
+ * HUSH_FAKE_CUDA_DISCRETE gives the GPU memory of its own. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <poll.h>
@@ -308,8 +307,7 @@ int cuModuleLoadDataEx(void **out, const void *text, unsigned n_options, int *op
     char flags[512] = "-cl-std=CL1.2 -cl-denorms-are-zero -w -DPLANE_IMAGE=0 -DPORT_FORM=0";
     char *words = strdup(ptx->variant), *rest = words;
     for (const char *word; (word = strsep(&rest, " ")) && *word;)
-        snprintf(flags + strlen(flags), sizeof(flags) - strlen(flags), " -D%s",
-                 strcmp(word, "HALF=1") ? word : "HALF=0");
+        snprintf(flags + strlen(flags), sizeof(flags) - strlen(flags), " -D%s", word);
     free(words);
     struct module *module = *out = calloc(1, sizeof(*module));
     module->ptx = ptx->text;

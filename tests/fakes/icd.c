@@ -12,7 +12,6 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-/* None lists cl_khr_fp16, since PoCL could not compute in it. */
 static const struct icd_profile profiles[] = {
     {"cpu", "Fake CPU", "", 4096, .cpu = true},
     {"g610", "Mali-G610 r0p0",

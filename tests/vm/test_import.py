@@ -20,7 +20,7 @@ def driver(words):
 
 def warm():
     Path("random.yuv").write_bytes(np.random.default_rng(1).integers(64, 192, 640 * 720, np.uint8).tobytes())
-    vm.sh(vm.HUSHCAM, "-i", "random.yuv", *CHAIN, "--display", "auto", "--zero-copy", "off",
+    vm.sh(vm.HUSHCAM, "-i", "random.yuv", *CHAIN, "--display", "auto", "--zero-copy", "off", "--stats", "warm.json",
           env={**os.environ, **driver("g610"), **preview.fake_display("monitor=640x480 nv12=none")})
 
 
