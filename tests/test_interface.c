@@ -3,10 +3,7 @@
 
 #define AT(type, field, offset) CHECK(offsetof(struct type, field) == (offset), #type "." #field " has moved")
 #define IS(function, type)                                                                                   \
-    CHECK(_Generic(function, type                                                                            \
-                   : true, default                                                                           \
-                   : false),                                                                                 \
-          #function " has changed") // NOLINT(bugprone-macro-parentheses)
+    CHECK(__builtin_types_compatible_p(__typeof__(&(function)), type), #function " has changed")
 
 static void structs_keep_their_layout(void)
 {

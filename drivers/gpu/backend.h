@@ -10,9 +10,9 @@
 
 struct hush_gpu_device {
     const struct hush_gpu_backend *backend;
-    struct hush_gpu_info info;
     void *handle; /* OpenCL's */
     int ordinal;  /* CUDA's */
+    struct hush_gpu_info info;
 };
 
 /* The first three are the values of PORT_FORM. */

@@ -86,12 +86,12 @@ bool hush_output_search(struct hush_output *output, bool again)
 
 static int open_sink(struct hush_output *output, struct hush_gpu *gpu)
 {
-    output->sink = output->search.sink;
+    struct hush_sink *sink = output->search.sink;
+    int err = sink ? 0 : hush_sink_open(&sink, output->kind, &output->config);
     output->search.sink = NULL;
-    int err = output->sink ? 0 : hush_sink_open(&output->sink, output->kind, &output->config);
+    output->sink = sink;
     if (!err)
-        err =
-            hush_ports_init(&output->ports, gpu, output->sink->frames, output->sink->n_frames, HUSH_PORT_OUT);
+        err = hush_ports_init(&output->ports, gpu, sink->frames, sink->n_frames, HUSH_PORT_OUT);
     if (!err && output->kind == HUSH_SINK_DISPLAY &&
         (err = hush_ports_judge(&output->ports, "display", output->config.opts, &output->config.opts->log)))
         output->optional = false;
