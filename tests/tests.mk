@@ -22,7 +22,8 @@ test: test-build
 	tests/run $(BUILD) $(TEST_PROGRAMS) $(wildcard tests/cli/test_*.py)
 
 # The suites in which threads meet, for SANITIZE=thread.
-THREADED := $(filter $(addprefix $(BUILD)/tests/test_,av_recorder av_recording av_picture y4m v4l2_stream),$(TEST_PROGRAMS))
+THREADED := av_recorder av_recording av_picture y4m v4l2_stream filter
+THREADED := $(filter $(THREADED:%=$(BUILD)/tests/test_%),$(TEST_PROGRAMS))
 .PHONY: test-threads
 test-threads: $(BUILD)/hushcam $(THREADED) $(TEST_TOOLS)
-	tests/run $(BUILD) $(THREADED) tests/cli/test_ctl.py
+	tests/run $(BUILD) $(THREADED) $(patsubst %,tests/cli/test_%.py,camera_faults display live ctl)

@@ -24,6 +24,8 @@ struct hush_gpu_bell *hush_gpu_bell_hold(struct hush_gpu_bell *bell)
 
 void hush_gpu_bell_ring(struct hush_gpu_bell *bell)
 {
+    /* Pairs with the hold, so that a driver's thread sees the bell whole however the driver passed it on. */
+    (void)atomic_load(&bell->holders);
     eventfd_write(bell->fd, 1);
     if (atomic_fetch_sub(&bell->holders, 1) == 1) {
         close(bell->fd);
