@@ -13,7 +13,7 @@
 /* Heavy-tailed noise comes in bursts. Filters fitted to the mean squared error keep those as possible detail,
  * and they flicker. So the level that the filters see is raised with the unevenness, in log2 of the variance.
  */
-#define BURST_START 0.8f
+#define BURST_START 0.7f
 #define BURST_SLOPE 2.4f
 #define BURST_LIMIT 1.1f
 /* A bin gains no more say from being further under the usual level than this, or a lamp would outvote the

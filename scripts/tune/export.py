@@ -1,5 +1,6 @@
-"""Write fitted weights as the kernels' headers: export.py WEIGHTS.pt FOLDER"""
+"""Write fitted weights as the kernels' headers, and read them back: export.py WEIGHTS.pt FOLDER"""
 
+import re
 import sys
 from pathlib import Path
 
@@ -56,7 +57,27 @@ def export(state: Tables, folder: Path) -> None:
         (folder / f"{name}_weights.h").write_text(notice + text)
 
 
+@torch.no_grad()
+def load(path: Path) -> Weights:
+    """From a file that fit.py saved, or from the headers in a folder."""
+    weights = Weights()
+    if not path.is_dir():
+        weights.load_state_dict(torch.load(path, map_location="cpu"))
+        return weights
+    temporals = {"temporal_taps": weights.balanced.temporal, "temporal_fast_taps": weights.fast.temporal}
+    for header, tables in headers(weights).items():
+        text = (path / f"{header}_weights.h").read_text()
+        for name, table in tables.items():
+            body = text.split(f"WEIGHTS({name})")[1].split(";")[0]
+            values = torch.tensor([float(number) for number in re.findall(r"-?\d+\.\d+", body)])
+            table.copy_(values.view(*table.shape[:-1], -1)[..., :table.shape[-1]])
+            if name in temporals:
+                (c, a), (d, b, rest) = table[0, :2], table[1, :3]
+                temporals[name].taps.copy_(torch.stack([a, b, c, d, rest + 3 * b + 5 * d]))
+    return weights
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    export(torch.load(sys.argv[1]), Path(sys.argv[2]))
+    export(load(Path(sys.argv[1])).state_dict(), Path(sys.argv[2]))

@@ -14,6 +14,7 @@ from pathlib import Path
 import footage
 import torch
 from dataset import Sequences, make_sequences
+from export import load
 from layers import Soap, constant, grid
 from scenes import FRAMES, HEIGHT, WIDTH
 from torch import Tensor, nn
@@ -138,7 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("footage", type=Path)
     parser.add_argument("weights", type=Path)
-    parser.add_argument("--resume", type=Path, help="weights to start from")
+    parser.add_argument("--resume", type=Path, help="weights to start from: a file, or the folder of the kernels")
     parser.add_argument("--sequences", type=int, default=800)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch", type=int, default=32)
@@ -154,9 +155,7 @@ def main() -> None:
     shots = [(torch.tensor(luma), torch.tensor(chroma)) for luma, chroma in footage.load(args.footage)]
     data = make_sequences(range(args.seed, args.seed + args.sequences), shots)
     print(f"made {args.sequences} sequences in {time.monotonic() - start:.0f} s", flush=True)
-    weights = Weights()
-    if args.resume:
-        weights.load_state_dict(torch.load(args.resume, map_location="cpu"))
+    weights = load(args.resume) if args.resume else Weights()
 
     def save() -> None:
         torch.save({name: value.cpu() for name, value in weights.state_dict().items()}, args.weights)

@@ -1,4 +1,4 @@
-"""Noise for fitting: white, from a sensor, coarse, heavy-tailed, lasting, banded, and coded as JPEG or video."""
+"""Noise for fitting: white, from a camera or a raw sensor, coarse, heavy-tailed, lasting, banded, sharpened, coded."""
 
 from random import Random
 
@@ -50,6 +50,57 @@ def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
     return split(scene[:, :3] + torch.einsum("ij,fjyx->fiyx", matrix, (noisy.clamp(0, 1) if harsh else noisy) - coded))
 
 
+def demosaic_sharply(mosaic: Tensor) -> Tensor:
+    """RGGB, as in cl/bayer_develop.cl."""
+    padded, (height, width) = F.pad(mosaic, (2,) * 4, mode="reflect"), mosaic.shape[2:]
+
+    def pair(dx: int, dy: int) -> Tensor:
+        ends = [padded[..., 2 + n * dy:, 2 + n * dx:][..., :height, :width] for n in (-1, 1)]
+        return ends[0] + ends[1]
+
+    corners, bend = pair(1, 1) + pair(1, -1), mosaic - (pair(2, 0) + pair(0, 2)) / 4
+    core = 0.625 * mosaic - corners / 8
+    along = core + pair(1, 0) / 2 - pair(2, 0) / 8 + pair(0, 2) / 16
+    down = core + pair(0, 1) / 2 - pair(0, 2) / 8 + pair(2, 0) / 16
+    across = corners / 4 + 0.75 * bend
+    x, y = (grid(height, width) % 2 == 1).unbind(-1)
+    red = torch.where(y, torch.where(x, across, down), torch.where(x, along, mosaic))
+    blue = torch.where(y, torch.where(x, mosaic, along), torch.where(x, down, across))
+    return torch.cat([red, torch.where(x == y, (pair(1, 0) + pair(0, 1)) / 4 + bend / 2, mosaic), blue], 1)
+
+
+def raw(rng: Random, scene: Tensor, electrons: float) -> Planes:
+    """A sensor that holds so many electrons at white, behind hushcam's own front end, in 4:2:0, 4:4:4 or grey."""
+    matrix, black = torch.tensor(TO_YUV), torch.tensor([16.0, 128, 128]).view(3, 1, 1)
+    balance = torch.tensor([rng.uniform(1.2, 2.2), 1, rng.uniform(1.2, 2.2)])
+    read, floor = spread(rng, 0.8, 4), rng.choice((0, -0.066, -0.066))  # a sensor without a pedestal clips at black
+    saturation, kind = rng.choice((1, 1, rng.uniform(1, 1.7))), rng.random()
+
+    def develop(mosaic: Tensor) -> Tensor:
+        light = mosaic.expand(-1, 3, -1, -1) if kind < 0.1 else demosaic_sharply(mosaic.clamp(max=1))
+        light = torch.lerp(light.mean(1, keepdim=True), light, saturation).clamp(max=1)
+        toe = (12.92 * light).clamp(min=-16 / 219)
+        coded = torch.where(light < 0.0031308, toe, 1.055 * light.clamp(min=0.0031308) ** (1 / 2.4) - 0.055)
+        return torch.einsum("ij,fjyx->fiyx", matrix, coded)
+
+    def shoot(picture: Tensor) -> Tensor:
+        coded = torch.einsum("ij,fjyx->fiyx", matrix.inverse(), picture - black).clamp(0, 1)
+        linear = torch.where(coded < 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
+        sites = (grid(*picture.shape[2:]) % 2).sum(-1) if kind >= 0.1 else torch.ones(picture.shape[2:]).long()
+        mosaic, gains = linear.gather(1, sites.expand(len(linear), 1, -1, -1)), balance[sites]
+        counted = torch.poisson(mosaic / gains * electrons) + read * torch.randn_like(mosaic)
+        return picture + develop((counted / electrons).clamp(min=floor) * gains) - develop(mosaic)
+
+    luma, chroma = split(shoot(scene[:, :3]))
+    return luma, shoot(F.avg_pool2d(scene[:, :3], 2))[:, 1:] if kind > 0.6 else chroma
+
+
+def sharpened(rng: Random, clean: Planes, noisy: Planes) -> Planes:
+    """What a camera's edge enhancement does to the noise of luma."""
+    noise = noisy[0] - clean[0]
+    return noisy[0] + (noise - blur(noise, rng.uniform(0.7, 1.6))) * rng.uniform(0.3, 1.5), noisy[1]
+
+
 def unusual(rng: Random, clean: Planes, sigma: float) -> Planes:
     size, tails, lasts, bands = spread(rng, 0.3, 1.5), rng.random(), rng.random() < 0.4, rng.random() < 0.25
     slope, enlarged = rng.choice((0, rng.uniform(-1, 1))), rng.choice((0, 0, 0, 0, 0, 1, 2))
@@ -93,7 +144,13 @@ def code(rng: Random, noisy: Planes, step: float, predicted: bool) -> Planes:
 def add_noise(rng: Random, scene: Tensor, gain: float) -> Planes:
     """The same seed gives the same kind of noise, gain times as strong."""
     clean = split(scene)
-    kind = rng.random()
+    extra, kind = rng.random(), rng.random()
+    if extra < 0.2:
+        return raw(rng, scene, spread(rng, 12, 3000) / gain**2)
+    if extra < 0.24:
+        return sharpened(rng, clean, sensor(rng, scene, gain**2 * spread(rng, 0.001, 0.03), kind < 0.3))
+    if extra < 0.28:
+        return unusual(rng, clean, gain * spread(rng, 2, 30))
     if kind < 0.05:
         return clean
     if kind < 0.47:

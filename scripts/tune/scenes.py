@@ -4,6 +4,7 @@ A scene is (frames, 4, height, width): Y, U and V at full size, and how much eac
 """
 
 import math
+import os
 from random import Random
 
 import torch
@@ -11,7 +12,8 @@ import torch.nn.functional as F
 from layers import grid
 from torch import Tensor
 
-FRAMES, HEIGHT, WIDTH = 48, 192, 256
+FRAMES = int(os.environ.get("FIT_FRAMES", 48))  # the noise estimator alone needs only 9
+HEIGHT, WIDTH = 192, 256
 Shot = tuple[Tensor, Tensor]
 
 

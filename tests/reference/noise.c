@@ -129,7 +129,7 @@ static double settle(struct noise_model *model, double running[NOISE_BINS][8], c
     }
     model->memory = limit(mean[6] + fix[6], -10, 6);
     model->unevenness = limit(mean[7] + fix[7], -10, 6);
-    double margin = limit(2.4 * (model->unevenness - 0.8), 0, 1.1);
+    double margin = limit(2.4 * (model->unevenness - 0.7), 0, 1.1);
     for (int bin = 0; bin < NOISE_BINS; bin++) {
         model->level[bin] = levels[bin] + fix[1] + margin;
         variance += bins[bin].count * exp2(levels[bin] + fix[1]);
