@@ -5,9 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-/* FFmpeg 4 reads no more of a header than this. */
-#define PORTABLE_LINE 79
-
 static const char scans[] = "ptb";
 static const char *const subsamplings[] = {"mono", "420", "422", "444"};
 static const char *const sitings[] = {"mpeg2", "jpeg", "paldv"};
@@ -119,6 +116,13 @@ static bool read_tag(const char *word, struct hush_y4m_header *header, struct ta
     }
 }
 
+/* Whether the XMATRIX tag means anything with this code. */
+static bool is_matrix(const struct hush_format *format, int64_t code)
+{
+    return format->chroma != HUSH_CHROMA_GREY && code > HUSH_MATRIX_RGB && code != HUSH_COLOUR_UNSPECIFIED &&
+           code < 256;
+}
+
 static void settle_format(struct hush_y4m_header *header, const struct tags *tags)
 {
     struct hush_format *format = &header->format;
@@ -127,7 +131,7 @@ static void settle_format(struct hush_y4m_header *header, const struct tags *tag
     format->colour = hush_colour_guess(format->width, format->height);
     const char *colour_space = tags->colour_space ? tags->colour_space : tags->old_colour_space;
     header->foreign = !read_colour_space(colour_space ? colour_space : "420", format);
-    if (tags->matrix > HUSH_MATRIX_RGB && tags->matrix != HUSH_COLOUR_UNSPECIFIED && tags->matrix < 256)
+    if (is_matrix(format, tags->matrix))
         format->colour.matrix = (int)tags->matrix;
     /* Untagged grey is full range to players. */
     format->colour.full_range =
@@ -182,13 +186,10 @@ void hush_y4m_describe(char line[HUSH_Y4M_MAX_LINE], const struct hush_format *f
                  format->colour.full_range ? "FULL" : "LIMITED");
 
     /* Y4M has no tag for the matrix. This one, an H.273 code, is ours, and other readers pass over it. */
-    double kr, kb, guessed_kr, guessed_kb;
-    hush_colour_weights(format->colour.matrix, &kr, &kb);
-    hush_colour_weights(hush_colour_guess(format->width, format->height).matrix, &guessed_kr, &guessed_kb);
-    if (kr == guessed_kr || format->chroma == HUSH_CHROMA_GREY)
+    int matrix = format->colour.matrix;
+    if (!is_matrix(format, matrix) || matrix == hush_colour_guess(format->width, format->height).matrix)
         return;
-    if (length + snprintf(line + length, HUSH_Y4M_MAX_LINE - (size_t)length, " XMATRIX=%d",
-                          format->colour.matrix) >
-        PORTABLE_LINE)
+    if (length + snprintf(line + length, HUSH_Y4M_MAX_LINE - (size_t)length, " XMATRIX=%d", matrix) >
+        HUSH_Y4M_PORTABLE_LINE)
         line[length] = '\0';
 }

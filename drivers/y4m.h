@@ -5,7 +5,8 @@
 #include "isp/base/format.h"
 
 #define HUSH_Y4M_MAGIC "YUV4MPEG2"
-#define HUSH_Y4M_MAX_LINE 1024 /* bytes, with the newline or the terminator */
+#define HUSH_Y4M_MAX_LINE 1024    /* bytes, with the newline or the terminator */
+#define HUSH_Y4M_PORTABLE_LINE 79 /* FFmpeg 4 reads no more of a header */
 
 struct hush_y4m_header {
     struct hush_format format;

@@ -146,14 +146,29 @@ static void accepted_headers_round_trip(void)
         accepted++;
         hush_y4m_describe(again, &first.format, first.rate);
         REQUIRE(!parse(&second, again));
-        if (first.format.colour.matrix != HUSH_MATRIX_BT709 || first.format.chroma == HUSH_CHROMA_GREY)
-            second.format.colour.matrix = first.format.colour.matrix;
         if (!CHECK(hush_format_equal(&first.format, &second.format) && first.rate.num == second.rate.num &&
                        first.format.colour.siting == second.format.colour.siting,
                    "%s became %s", line, again))
             return;
     }
     CU_ASSERT(accepted >= 5000);
+}
+
+static void every_matrix_survives(void)
+{
+    static const char *const sizes[] = {"W64 H48", "W1920 H1080"};
+    for (int i = 0; i < 2 * 256; i++) {
+        int code = i / 2;
+        if (code == HUSH_MATRIX_RGB || code == HUSH_COLOUR_UNSPECIFIED)
+            continue;
+        char line[HUSH_Y4M_MAX_LINE];
+        struct hush_y4m_header header;
+        snprintf(line, sizeof line, "YUV4MPEG2 %s F25:1 C444 XMATRIX=%d", sizes[i % 2], code);
+        REQUIRE(!parse(&header, line));
+        hush_y4m_describe(line, &header.format, header.rate);
+        REQUIRE(!parse(&header, line));
+        CHECK(header.format.colour.matrix == code, "matrix %d became %s", code, line);
+    }
 }
 
 static void every_cut_keeps_the_whole_frames(void)
@@ -477,11 +492,11 @@ static void the_demo_is_one_scene_in_every_layout_and_shape(void)
 }
 
 SUITE(TEST(header_tags_are_read), TEST(bad_headers_are_named), TEST(accepted_headers_round_trip),
-      TEST(every_cut_keeps_the_whole_frames), TEST(joined_clips_play_and_garbage_fails),
-      TEST(headerless_lengths_must_fit), TEST(a_silent_pipe_does_not_hold_the_run),
-      TEST(a_live_source_follows_the_clock), TEST(a_slow_live_pipe_takes_the_clocks_time),
-      TEST(a_streams_burst_is_kept_unless_it_is_late), TEST(a_live_y4m_keeps_time),
-      TEST(a_fast_camera_is_thinned_and_an_absence_is_not_filled),
+      TEST(every_matrix_survives), TEST(every_cut_keeps_the_whole_frames),
+      TEST(joined_clips_play_and_garbage_fails), TEST(headerless_lengths_must_fit),
+      TEST(a_silent_pipe_does_not_hold_the_run), TEST(a_live_source_follows_the_clock),
+      TEST(a_slow_live_pipe_takes_the_clocks_time), TEST(a_streams_burst_is_kept_unless_it_is_late),
+      TEST(a_live_y4m_keeps_time), TEST(a_fast_camera_is_thinned_and_an_absence_is_not_filled),
       TEST(a_reader_that_leaves_is_noticed_without_a_frame), TEST(a_reader_that_hangs_does_not_hold_the_end),
       TEST(a_file_at_its_size_limit_is_continued), TEST(the_demos_noise_is_unbiased_and_grows_with_light),
       TEST(the_demo_is_one_scene_in_every_layout_and_shape))

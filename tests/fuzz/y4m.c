@@ -1,6 +1,9 @@
-/* A Y4M header. One that is accepted reads the same after being written out again. */
+/* A Y4M header. One that is accepted reads the same after being written out again, but for a matrix whose
+ * tag would make it too long for FFmpeg 4. */
 #include "drivers/y4m.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <stdio.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -14,6 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char line[HUSH_Y4M_MAX_LINE];
     hush_y4m_describe(line, &header.format, header.rate);
     fuzz_judge(hush_y4m_parse(&again, line, strlen(line), "again.y4m", &log));
+    size_t tag = (size_t)snprintf(NULL, 0, " XMATRIX=%d", header.format.colour.matrix);
+    if (!strstr(line, "XMATRIX") && strlen(line) + tag > HUSH_Y4M_PORTABLE_LINE)
+        again.format.colour.matrix = header.format.colour.matrix;
     assert(hush_format_equal(&header.format, &again.format));
     return 0;
 }
