@@ -115,6 +115,21 @@ class Raw(Case):
             self.assertLess(np.abs(profile - ndimage.gaussian_filter1d(profile, 4))[16:-16].max(), 0.3)
             self.assertLess(np.abs(np.diff(luma.mean((1, 2)))).max(), 0.3)
 
+    def test_the_noise_of_a_sensor_is_measured(self):
+        rng, light = np.random.default_rng(5), mosaic(0.5 * scene() / (1.8, 1, 1.7))
+        # The aim is 15%. Faint noise misses it, as docs/quality.md says, and is held to that stated limit.
+        for electrons, error in ((25, 0.15), (100, 0.15), (300, 0.25), (1000, 0.25)):
+            with self.subTest(electrons=electrons):
+                counted = rng.poisson(electrons * light, (8, ROWS, COLUMNS)) + rng.normal(0, 1.5, (8, ROWS, COLUMNS))
+                store((256 + 3839 * counted / electrons).clip(0, 4095), 12, "low").tofile(self.folder / "in.raw")
+                run = ("-i", "in.raw", "--size", f"{COLUMNS}x{ROWS}", "--format", "RG12", "--black-level", 256,
+                       "--white-balance", "1.8,1.7", "-o", "out.y4m", "-y")
+                self.hushcam(*run, *PLAIN)
+                luma = np.array([frame[0] for frame in read_y4m(self.folder / "out.y4m")[1]]) / 16
+                self.hushcam(*run, "--stats", "stats.json")
+                true = np.sqrt(luma.var(0, ddof=1).mean())
+                self.assertAlmostEqual(self.stats()[-1]["noise_sigma"] / true, 1, delta=error)
+
     def test_a_black_level_above_white_is_refused(self):
         np.zeros((8, 8), "<u2").tofile(self.folder / "in.raw")
         self.refused("-i", "in.raw", "--size", "8x8", "--format", "RG10", "--black-level", 4096, "-o", "out.y4m",
