@@ -75,6 +75,10 @@ class Preview(vm.Case):
         self.modprobe("vkms")
         self.feed((vm.SCRATCH / "noisy.yuv").read_bytes(), "NV12", ",ycbcr=601,quantization=lim-range")
         process = self.start("--size", "640x480", "--format", "NV12", "--preset", "balanced", *RECORDED)
+        # The file keeps the camera's time however slow the guest is, and would fill its memory. Only the end is read.
+        self.background("sh", "-c", "while sleep 1; do [ -f out.y4m ] && size=$(stat -c %s out.y4m) && "
+                        "[ $size -gt 1000000 ] && fallocate --punch-hole -l $((size - 1000000)) out.y4m; done",
+                        cwd=self.folder)
         preview.wait_for_more(self, process, 0, 4)
         shown = screen.grab(process)
         self.stop(process)
