@@ -18,6 +18,21 @@ def split(picture: Tensor) -> Planes:
     return picture[:, :1], F.avg_pool2d(picture[:, 1:3], 2)
 
 
+def to_rgb(picture: Tensor) -> Tensor:
+    black = torch.tensor([16.0, 128, 128]).view(3, 1, 1)
+    return torch.einsum("ij,fjyx->fiyx", torch.tensor(TO_YUV).inverse(), picture - black).clamp(0, 1)
+
+
+def to_levels(coded: Tensor) -> Tensor:
+    """Without their offsets, so that it serves for differences too."""
+    return torch.einsum("ij,fjyx->fiyx", torch.tensor(TO_YUV), coded)
+
+
+def bayer_sites(picture: Tensor) -> Tensor:
+    """The channel that RGGB samples at each pixel."""
+    return (grid(*picture.shape[2:]) % 2).sum(-1)
+
+
 def lasting(rng: Random, noise: Tensor) -> Tensor:
     """Noise that lingers from frame to frame, and has a part that never changes."""
     memory, fixed = rng.uniform(0, 0.5), rng.choice((0, 0, rng.uniform(0, 0.25)))
@@ -29,12 +44,11 @@ def lasting(rng: Random, noise: Tensor) -> Tensor:
 
 def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
     """Shot and read noise at Bayer sites, a bilinear demosaic and gamma. A harsh camera clips, smears and lingers."""
-    matrix, black = torch.tensor(TO_YUV), torch.tensor([16.0, 128, 128]).view(3, 1, 1)
-    coded = torch.einsum("ij,fjyx->fiyx", matrix.inverse(), scene[:, :3] - black).clamp(0, 1)
+    coded = to_rgb(scene[:, :3])
     linear = torch.where(coded < 0.081, coded / 4.5, ((coded + 0.099) / 1.099) ** (1 / 0.45))
     balance = torch.tensor([rng.uniform(1.4, 2.2), 1, rng.uniform(1.3, 2.1)]).view(3, 1, 1)
     deviation = (level * balance * linear + (level * spread(rng, 0.4, 2) * balance) ** 2).sqrt()
-    sites = (grid(*scene.shape[2:]) % 2).sum(-1) == torch.arange(3).view(3, 1, 1)
+    sites = bayer_sites(scene) == torch.arange(3).view(3, 1, 1)
     noise = torch.randn_like(linear)
     noise = (lasting(rng, noise) if harsh else noise) * deviation * sites
     square, cross = [[1.0, 2, 1], [2, 4, 2], [1, 2, 1]], [[0.0, 1, 0], [1, 4, 1], [0, 1, 0]]
@@ -47,7 +61,7 @@ def sensor(rng: Random, scene: Tensor, level: float, harsh: bool) -> Planes:
         noise *= torch.exp(uneven - uneven.var())
     linear = linear + noise
     noisy = torch.where(linear < 0.018, 4.5 * linear, 1.099 * linear.clamp(min=0.018) ** 0.45 - 0.099)
-    return split(scene[:, :3] + torch.einsum("ij,fjyx->fiyx", matrix, (noisy.clamp(0, 1) if harsh else noisy) - coded))
+    return split(scene[:, :3] + to_levels((noisy.clamp(0, 1) if harsh else noisy) - coded))
 
 
 def demosaic_sharply(mosaic: Tensor) -> Tensor:
@@ -71,7 +85,6 @@ def demosaic_sharply(mosaic: Tensor) -> Tensor:
 
 def raw(rng: Random, scene: Tensor, electrons: float) -> Planes:
     """A sensor that holds so many electrons at white, behind hushcam's own front end, in 4:2:0, 4:4:4 or grey."""
-    matrix, black = torch.tensor(TO_YUV), torch.tensor([16.0, 128, 128]).view(3, 1, 1)
     balance = torch.tensor([rng.uniform(1.2, 2.2), 1, rng.uniform(1.2, 2.2)])
     read, floor = spread(rng, 0.8, 4), rng.choice((0, -0.066, -0.066))  # a sensor without a pedestal clips at black
     saturation, kind = rng.choice((1, 1, rng.uniform(1, 1.7))), rng.random()
@@ -81,12 +94,12 @@ def raw(rng: Random, scene: Tensor, electrons: float) -> Planes:
         light = torch.lerp(light.mean(1, keepdim=True), light, saturation).clamp(max=1)
         toe = (12.92 * light).clamp(min=-16 / 219)
         coded = torch.where(light < 0.0031308, toe, 1.055 * light.clamp(min=0.0031308) ** (1 / 2.4) - 0.055)
-        return torch.einsum("ij,fjyx->fiyx", matrix, coded)
+        return to_levels(coded)
 
     def shoot(picture: Tensor) -> Tensor:
-        coded = torch.einsum("ij,fjyx->fiyx", matrix.inverse(), picture - black).clamp(0, 1)
+        coded = to_rgb(picture)
         linear = torch.where(coded < 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
-        sites = (grid(*picture.shape[2:]) % 2).sum(-1) if kind >= 0.1 else torch.ones(picture.shape[2:]).long()
+        sites = bayer_sites(picture) if kind >= 0.1 else torch.ones(picture.shape[2:]).long()
         mosaic, gains = linear.gather(1, sites.expand(len(linear), 1, -1, -1)), balance[sites]
         counted = torch.poisson(mosaic / gains * electrons) + read * torch.randn_like(mosaic)
         return picture + develop((counted / electrons).clamp(min=floor) * gains) - develop(mosaic)

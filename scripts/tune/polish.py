@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import torch
-from export import Tables, export
+from export import Tables, export, load
 
 REFINER, TEMPORAL = "balanced.refiner.net.layers.1", "balanced.temporal.net.layers.2"
 BEST = "balanced.best.net.layers.2"
@@ -59,6 +59,6 @@ def polish(state: Tables, folder: Path, command: list[str]) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 5:
         sys.exit(__doc__)
-    weights = torch.load(sys.argv[1])
+    weights = load(Path(sys.argv[1])).state_dict()
     polish(weights, Path(sys.argv[3]), sys.argv[4:])
     torch.save(weights, sys.argv[2])
